@@ -1,0 +1,1 @@
+"""Pooled (group) testing for laboratories."""

@@ -1,0 +1,1 @@
+"""Samples, plates, assays and runs: pydantic at the edges, arrays inside."""

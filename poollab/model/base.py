@@ -1,0 +1,9 @@
+"""The base of every validated record."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """A misspelt key is an error. Validators are built on first use, to keep start-up short."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)

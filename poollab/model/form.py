@@ -1,0 +1,24 @@
+"""The layout of results.xlsx, which its writer and its reader share. Part of the stored format."""
+
+# A row per used well; per well and target if the assay reads several. `Target` is there only then.
+RESULTS_SHEET = "Results"
+PLATE, WELL, POOL, TARGET, RESULT = "Plate", "Well", "Pool", "Target", "Result"
+
+# A row per deviation under these headers, and the operator's name right of the OPERATOR label.
+DEVIATIONS_SHEET = "Deviations"
+DEVIATION_COLUMNS = {
+    "What happened": "kind",
+    "Sample": "sample",
+    "Plate": "plate",
+    "Planned well": "well",
+    "Actual plate": "actual_plate",
+    "Actual well": "actual_well",
+    "Note": "note",
+}
+OPERATOR = "Operator"
+
+# Hidden. Column A holds the packed run record from row 1 down, each cell as the prefix and up to
+# RECORD_CELL characters. The prefix keeps a spreadsheet from reading a piece as anything but text.
+RECORD_SHEET = "poollab"
+RECORD_PREFIX = "x"
+RECORD_CELL = 30_000

@@ -1,0 +1,139 @@
+"""Everything that the writers print, worked out beforehand so that they decide nothing."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from poollab.model.assay import Assay
+from poollab.model.lab import Lab
+from poollab.model.plates import PlateFormat
+
+Role = Literal["pool", "positive_control", "negative_control"]
+CallName = Literal["positive", "negative", "retest", "inconclusive"]
+
+
+class Transfer(NamedTuple):
+    """A row of transfers.csv."""
+
+    sample_id: str
+    source_plate: str
+    source_well: str
+    pool_id: str
+    plate: int
+    well: str
+    volume_ul: float
+
+
+class UsedWell(NamedTuple):
+    """A row of wells.csv."""
+
+    plate: int
+    well: str
+    role: Role
+    pool_id: str  # a control's is "PC" or "NC"
+    samples: int
+    volume_ul: float
+
+
+class Tube(NamedTuple):
+    """A row of retest.csv. In round 1 the reason is empty."""
+
+    sample_id: str
+    source_plate: str
+    source_well: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    plan_id: str  # 8 characters
+    batch: str
+    version: str  # of poollab
+    lab: Lab
+    assay: Assay
+    plate: PlateFormat
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """One round, for the bench."""
+
+    heading: Heading
+    number: int
+    round_id: str  # such as "3F9A12C4-R2-7B1E"; a round that is planned anew gets another
+    facts: list[tuple[str, str]]  # for the cover: design, limits, expected tests ...
+    racks: dict[str, PlateFormat]  # each rack that the round draws on; 1 × N if it counts positions
+    tubes: list[Tube]  # in rack order
+    transfers: list[Transfer]  # sample by sample, in rack order
+    wells: list[UsedWell]  # plate by plate, down the columns
+    # For an 8-channel pipette: each stroke is the transfers of one motion, top channel first. They
+    # share the source column, target column and volume, and their rows are adjacent (on a 384-well
+    # plate, every second row). Empty for a single-channel round.
+    strokes: list[list[Transfer]]
+    record: str  # the packed run, for the workbook
+
+
+class Call(NamedTuple):
+    """A row of calls.csv. `target` is written only if the assay has several pathogens."""
+
+    sample_id: str
+    call: CallName
+    probability: float
+    reason: str
+    target: str
+    final: bool
+    confirmed: bool  # a positive that was seen in a test of its own
+    pool_size: int  # of the well behind the call; 0 if there is none
+    source_plate: str
+    source_well: str
+
+
+class ReadWell(NamedTuple):
+    """A well of a decoded round, for one pathogen. A control has the outcome that it showed."""
+
+    round: int
+    plate: int
+    well: str
+    role: Role
+    pool_id: str
+    samples: int
+    target: str
+    outcome: Literal["positive", "negative", "invalid", "doubtful"]
+    value: float | None
+
+
+class ControlCheck(NamedTuple):
+    round: int
+    plate: int
+    well: str
+    role: Role
+    passed: bool
+    detail: str
+
+
+class AuditEntry(NamedTuple):
+    time: str  # ISO 8601, with the offset
+    action: str
+    operator: str
+    version: str
+    files: list[tuple[str, str]]  # name and SHA-256
+
+
+@dataclass(frozen=True)
+class Report:
+    """The run after a decode."""
+
+    heading: Heading
+    rounds_decoded: int
+    facts: list[tuple[str, str]]  # design, decoder, cutoff applied, prevalence ...
+    next_step: str
+    withheld: list[str]  # why results are withheld; empty if none are
+    notices: list[str]  # unexplained pools, invalid wells, a changed prevalence
+    samples: int
+    tests_used: int  # wells of pools, without controls
+    tests_pending: int
+    calls: list[Call]
+    evidence: dict[tuple[str, str], list[ReadWell]]  # by sample ID and target, unless negative
+    wells: list[ReadWell]
+    controls: list[ControlCheck]
+    deviations: list[str]  # overrides too
+    audit: list[AuditEntry]
