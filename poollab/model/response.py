@@ -27,7 +27,8 @@ def positive_cts(model: CtModel, levels: int) -> tuple[Floats, Floats]:
     cts = (edges[1:] + edges[:-1]) / 2
     if model.past_values:
         past = np.clip(model.past_values, EARLIEST_CT, model.detection_limit)
-        centres, counts = np.unique(past.round(1), return_counts=True)
+        centres, repeats = np.unique(past.round(1), return_counts=True)
+        counts = repeats.astype(np.float64)
         width = max(1.06 * past.std() * len(past) ** -0.2, 0.5)  # Silverman's rule
     else:
         centres, counts, width = np.array([model.positive_mean]), np.ones(1), model.positive_sd
