@@ -1,0 +1,89 @@
+"""A probability for every sample, from all wells of all rounds."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from poollab.decoders.exact import solve_tangles
+from poollab.decoders.likelihood import state_priors, well_likelihoods
+from poollab.decoders.propagation import Network
+from poollab.model.arrays import Floats
+from poollab.model.evidence import INVALID, Estimate, Evidence, Prior
+
+SWEEPS = {True: 12, False: 40}  # at most, with and without load levels
+EXACT_STEPS = 1e7
+
+# The stated prevalence stands until a readout is SURPRISE times likelier under a broad gamma
+# distribution of factors by which it may be off.
+SURPRISE = 10.0
+FACTOR_SHAPE, FACTOR_RATE = 0.7, 0.35
+LEAST_FACTOR = 0.2  # a prior that is too low clears true positives; one too high costs only tests
+REVISIONS = 4
+
+
+class Posterior(NamedTuple):
+    probability: Floats
+    risk: Floats  # the prior that was used, after re-estimating each batch's prevalence
+
+
+def bayes(evidence: Evidence, prior: Prior) -> Estimate:
+    probability = posterior(evidence, prior).probability
+    in_negative = evidence.design.sample_sums(evidence.negative) > 0
+    return Estimate(probability > 0.5, in_negative & (probability <= 0.5), probability)
+
+
+def posterior(evidence: Evidence, prior: Prior, exact_steps: float = EXACT_STEPS) -> Posterior:
+    """`exact_steps` bounds the work spent on solving small loopy components exactly."""
+    if prior.assay.readout == "count":
+        from poollab.decoders.counts import count_probabilities
+
+        return Posterior(count_probabilities(evidence, prior), prior.risk)
+    network, risk = _settled_network(evidence, prior), prior.risk
+    probability = network.probability
+    for _ in range(REVISIONS):
+        revised = _revised_risk(prior, probability)
+        changed = np.abs(revised - risk) > 0.05 * risk
+        if not changed.any():
+            break
+        risk = np.where(changed, revised, risk)
+        network.replace_priors(state_priors(prior.assay, risk))
+        network.propagate(SWEEPS[prior.assay.readout == "ct"], changed)
+        probability = network.probability
+    if exact_steps:
+        # Negative wells couple their members only faintly: take them in if there is room.
+        for wells in evidence.reactive, evidence.outcomes != INVALID:
+            solve_tangles(network, wells, probability, exact_steps / 2)
+    return Posterior(probability, risk)
+
+
+def log_evidence(evidence: Evidence, prior: Prior) -> float:
+    """The log chance of the readout under this design and prior."""
+    return _settled_network(evidence, prior).log_evidence()
+
+
+def _settled_network(evidence: Evidence, prior: Prior) -> Network:
+    network = Network(
+        evidence.design,
+        state_priors(prior.assay, prior.risk),
+        well_likelihoods(prior.assay, evidence),
+        evidence.negative,
+    )
+    network.propagate(SWEEPS[prior.assay.readout == "ct"], np.ones(len(prior.risk), np.bool_))
+    return network
+
+
+def _revised_risk(prior: Prior, probability: Floats) -> Floats:
+    risk = prior.risk.reshape(prior.batches, -1)
+    expected, found = risk.sum(axis=1), probability.reshape(risk.shape).sum(axis=1)
+    shape, rate = FACTOR_SHAPE + found, FACTOR_RATE + expected
+    log_ratio = (  # negative binomial over Poisson
+        np.array([math.lgamma(value) for value in shape])
+        - math.lgamma(FACTOR_SHAPE)
+        + FACTOR_SHAPE * math.log(FACTOR_RATE)
+        - shape * np.log(rate)
+        + expected
+    )
+    factor = np.where(log_ratio > math.log(SURPRISE), np.maximum(shape / rate, LEAST_FACTOR), 1)
+    revised: Floats = np.minimum(risk * factor[:, None], np.maximum(risk, 0.7)).ravel()
+    return revised
