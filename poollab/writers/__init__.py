@@ -1,6 +1,7 @@
 """Records to files. Each format's module is imported only when that format is asked for."""
 
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
 
 from poollab.model.paperwork import Report, Worksheet
@@ -8,13 +9,30 @@ from poollab.writers import tables
 
 FORMATS = ("pdf", "xlsx", "csv", "tecan", "echo", "opentrons", "setup")
 
+# Each module has `write(sheet or report, folder)`. A round's writer may return notices.
+_ROUND_WRITERS = {
+    "xlsx": ["xlsx.results"],
+}
+_REPORT_WRITERS = {"xlsx": "xlsx.report"}
+
 
 def write_round(sheet: Worksheet, folder: Path, formats: Collection[str]) -> list[str]:
     """Write a round's files into an empty folder, and return notices for the user."""
     tables.write_round_tables(sheet, folder)
-    return []
+    wanted = set(formats)
+    # A plate reader's assay has no use for the set-up files of qPCR instruments.
+    if wanted & {"pdf", "xlsx"} and sheet.heading.assay.readout != "signal":
+        wanted.add("setup")
+    notices: list[str] = []
+    for name, modules in _ROUND_WRITERS.items():
+        for module in modules if name in wanted else []:
+            notices += import_module(f"{__name__}.{module}").write(sheet, folder) or []
+    return list(dict.fromkeys(notices))
 
 
 def write_report(report: Report, folder: Path, formats: Collection[str]) -> None:
     """Write the calls, and the report in the formats asked for, into an empty folder."""
     tables.write_calls(report, folder)
+    for name, module in _REPORT_WRITERS.items():
+        if name in formats:
+            import_module(f"{__name__}.{module}").write(report, folder)

@@ -1,0 +1,1 @@
+"""Worklists for liquid handlers, and plate set-up files for instruments."""

@@ -1,0 +1,158 @@
+"""A protected, printable workbook in which text is always written as text."""
+
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet as Tab
+
+from poollab.errors import InputError
+from poollab.model.paperwork import Heading
+
+MOST_ROWS = 1_048_576  # of an Excel sheet
+WIDEST_COLUMN = 60
+PAPER_CODES = {"Letter": 1, "A4": 9}
+
+POSITIVE_COLOURS = {"bg_color": "#F4B6B0", "font_color": "#7A0C00", "bold": True}
+NEGATIVE_COLOURS = {"bg_color": "#D5E8F6", "font_color": "#123A5A"}
+DOUBTFUL_COLOURS = {"bg_color": "#FFD966", "font_color": "#4D3800", "italic": True}
+INPUT = {"locked": False, "bg_color": "#FFFDF0", "border": 1, "border_color": "#A6A6A6"}
+
+Cell = str | float | None
+
+
+class Column(NamedTuple):
+    title: str
+    width: float = 10
+    wrap: bool = False
+
+
+def fitted(title: str, texts: Iterable[str]) -> Column:
+    """A column as wide as its longest text, which wraps if that is too wide."""
+    needed = max(len(title) + 4, 1.2 * max(map(len, texts), default=0) + 2)
+    return Column(title, min(needed, WIDEST_COLUMN), wrap=needed > WIDEST_COLUMN)
+
+
+def put(tab: Tab, row: int, column: int, value: Cell, style: Format | None = None) -> None:
+    if value is None or value == "":
+        tab.write_blank(row, column, None, style)
+    elif not isinstance(value, str):
+        tab.write_number(row, column, value, style)
+    elif value.startswith("<r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        tab.write_rich_string(row, column, "<", "r", value[2:], *([style] if style else []))
+    else:
+        tab.write_string(row, column, value, style)
+
+
+class Book:
+    def __init__(self, heading: Heading, title: str) -> None:
+        self.heading = heading
+        self.title = title
+        self._buffer = io.BytesIO()
+        self._styles: dict[str, Format] = {}
+        self.workbook = Workbook(self._buffer, {"in_memory": True})
+        # A fixed date, so that the same plan gives the same bytes.
+        self.workbook.set_properties({"title": title, "created": datetime(2000, 1, 1)})
+
+    def style(self, **properties: Any) -> Format:
+        key = repr(properties)
+        if key not in self._styles:
+            self._styles[key] = self.workbook.add_format(properties)
+        return self._styles[key]
+
+    def tab(self, name: str, landscape: bool = False) -> Tab:
+        """Protected against slips only, so there is no password."""
+        tab: Tab = self.workbook.add_worksheet(name)
+        tab.protect("", {"format_columns": True, "format_rows": True, "autofilter": True})
+        tab.ignore_errors({"number_stored_as_text": f"A1:Z{MOST_ROWS}"})
+        tab.set_paper(PAPER_CODES[self.heading.lab.paper])
+        if landscape:
+            tab.set_landscape()
+        tab.fit_to_pages(1, 0)
+        tab.set_margins(left=0.5, right=0.5)
+        tab.set_header("&L&A")
+        tab.set_footer(f"&L{self.title}&Rpage &P of &N")
+        return tab
+
+    def header(self, tab: Tab, row: int, columns: Sequence[Column]) -> None:
+        style = self.style(bold=True, bg_color="#263645", font_color="#FFFFFF", align="left")
+        for index, column in enumerate(columns):
+            tab.set_column(index, index, column.width)
+            put(tab, row, index, column.title, style)
+        tab.freeze_panes(row + 1, 0)
+        tab.repeat_rows(row)
+
+    def table(
+        self,
+        name: str,
+        columns: Sequence[Column],
+        rows: Sequence[Sequence[Cell]],
+        last_is_input: bool = False,
+    ) -> Tab:
+        """A sheet with the header in row 1. With `last_is_input`, rows leave that column out."""
+        if len(rows) >= MOST_ROWS:
+            raise InputError(
+                f'The sheet "{name}" would need {len(rows):,} rows, more than Excel holds. '
+                "Leave xlsx out of --formats, or split the batch."
+            )
+        tab = self.tab(name, landscape=sum(column.width for column in columns) > 105)
+        self.header(tab, 0, columns)
+        styles = [
+            self.style(align="left", valign="top", text_wrap=column.wrap) for column in columns
+        ]
+        # As text, or a spreadsheet set to German would turn a Ct of 27.3 into 27 March.
+        entry = self.style(**INPUT, num_format="@")
+        for row, values in enumerate(rows, 1):
+            for column, value in enumerate(values):
+                put(tab, row, column, value, styles[column])
+            if last_is_input:
+                tab.write_blank(row, len(values), None, entry)
+        tab.autofilter(0, 0, len(rows), len(columns) - 1)
+        tab.print_area(0, 0, len(rows), len(columns) - 1)
+        tab.hide_gridlines(0)
+        return tab
+
+    def colour(self, tab: Tab, area: Sequence[int], formula: str, colours: dict[str, Any]) -> None:
+        """Colour the cells for which the formula holds. The first rule that holds wins."""
+        rule = {"criteria": f"={formula}", "format": self.style(**colours), "stop_if_true": True}
+        tab.conditional_format(*area, {"type": "formula", **rule})
+
+    def cover(
+        self,
+        name: str,
+        title: str,
+        sections: Sequence[tuple[str, Sequence[tuple[str, str | None]]]],
+    ) -> None:
+        """A sheet of labelled values in sections. A value of None is a cell to fill in."""
+        tab = self.tab(name)
+        tab.hide_gridlines(2)
+        tab.set_column(0, 0, 28)
+        tab.set_column(1, 1, 76)
+        lab = self.heading.lab
+        put(tab, 0, 0, title, self.style(bold=True, font_size=16))
+        tab.set_row(0, 24)
+        put(tab, 1, 0, " · ".join(filter(None, [lab.name, *lab.address.splitlines()])))
+        row = 1
+        for section, pairs in sections:
+            if not pairs:
+                continue
+            row += 2
+            for column, text in enumerate([section, ""]):
+                put(tab, row, column, text, self.style(bold=True, bottom=1, font_size=12))
+            for label, value in pairs:
+                row += 1
+                put(tab, row, 0, label, self.style(valign="top", text_wrap=True))
+                if value is None:
+                    put(tab, row, 1, None, self.style(**INPUT, num_format="@"))
+                else:
+                    put(tab, row, 1, value, self.style(valign="top", text_wrap=True))
+        tab.print_area(0, 0, row, 1)
+
+    def save(self, path: Path) -> None:
+        self.workbook.close()
+        path.write_bytes(self._buffer.getvalue())
