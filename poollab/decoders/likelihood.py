@@ -20,7 +20,9 @@ from poollab.model.response import (
 )
 
 LEVELS = 31  # with "absent", a row fills whole vector registers
-NEVER = 1e-9  # even a perfect assay may contradict itself, through a slip at the bench
+# Even a perfect assay can contradict itself through a slip at the bench. Blaming the negative
+# well is the safe guess.
+LEAST_MISS, LEAST_STRAY = 1e-9, 1e-12
 WILD_CTS = 0.003  # the share of true Ct values that say nothing of the load
 EARLY_STRAYS = 0.2  # the share of false positives that are carry-over, and so can have any Ct
 
@@ -45,7 +47,7 @@ def well_likelihoods(assay: Assay, evidence: Evidence) -> Floats:
     reacts = np.hstack(
         [np.full((len(sizes), 1), 1 - assay.specificity), detection_chance(assay, diluted)]
     )
-    by_result = np.maximum(np.concatenate([1 - reacts, reacts]), NEVER)
+    by_result = np.vstack([np.maximum(1 - reacts, LEAST_MISS), np.maximum(reacts, LEAST_STRAY)])
     table: Floats = by_result[size_class + len(sizes) * evidence.reactive]
     table[evidence.outcomes == INVALID] = 1
     if assay.readout == "ct":

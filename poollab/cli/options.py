@@ -1,0 +1,70 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+LIMITS = "Limits"
+
+
+def share(text: str) -> float:
+    """`0.02`, `0,02` or `2%`."""
+    number = text.strip().replace(",", ".")
+    try:
+        value = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        value = -1
+    if not 0 < value <= 1:
+        raise typer.BadParameter(f'"{text}" is not between 0 and 1. Write 2% as 0.02 or as 2%.')
+    return value
+
+
+Prevalence = Annotated[
+    float | None,
+    typer.Option(parser=share, metavar="P", help="Share of positive samples: 0.02 or 2%."),
+]
+MinSensitivity = Annotated[
+    float | None,
+    typer.Option(
+        parser=share,
+        metavar="S",
+        help="Least share of positives to find. Default: that of the cheapest Dorfman plan.",
+        rich_help_panel=LIMITS,
+    ),
+]
+MaxPoolSize = Annotated[
+    int | None,
+    typer.Option(
+        "--max-pool-size",
+        "--gamma",
+        min=1,
+        metavar="N",
+        help="Most samples in one pool.",
+        rich_help_panel=LIMITS,
+    ),
+]
+MaxSplits = Annotated[
+    int | None,
+    typer.Option(
+        "--max-splits",
+        "--delta",
+        min=1,
+        metavar="N",
+        help="Most tests of one sample, retests included.",
+        rich_help_panel=LIMITS,
+    ),
+]
+Rounds = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Most trips to the instrument.", rich_help_panel=LIMITS),
+]
+AssayName = Annotated[
+    str | None,
+    typer.Option(
+        "--assay",
+        metavar="FILE|PRESET",
+        help="An assay file, or qpcr, two-gene, respiratory, elisa, count or perfect.",
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,0 +1,127 @@
+"""Pool the open samples again, when a later round can still test them alone.
+
+A sample that this round leaves in no negative pool costs one more test. So the expected cost is
+the number of pools plus, per sample, the chance that it is positive or that all its pools are.
+Coordinate descent lowers that sum: take a sample out, and put it back into the pools where it
+gains more than it harms the others, which for a likely sample is none. The number of pools is
+searched around a first guess.
+"""
+
+import math
+
+import numpy as np
+
+from poollab.jit import kernel
+from poollab.model.arrays import Floats, Ints
+
+MOST_POOLS_EACH = 4
+PASSES = 4
+BEST_LOAD = 0.6  # expected positives per pool at which a result tells most
+
+
+def repool(probability: Floats, most_pools: Ints, max_pool_size: int, halving: bool) -> Ints:
+    """samples × MOST_POOLS_EACH pool numbers, -1 where unused. A sample in none is tested alone.
+
+    `halving`: further pooled rounds follow, so one pool each, about as likely positive as not.
+    """
+    order = np.argsort(-probability, kind="stable")
+    chance = np.clip(probability[order], 1e-6, 0.999)
+    limit = np.minimum(most_pools[order], 1 if halving else MOST_POOLS_EACH)
+    limit[chance > 0.4] = 0
+    poolable = chance[limit > 0]
+    tried: dict[int, tuple[float, Ints]] = {}
+
+    def cost(pools: int) -> float:
+        if pools not in tried:
+            places = np.full((len(chance), MOST_POOLS_EACH), -1)
+            scratch = np.empty((4, pools))
+            tried[pools] = _descend(chance, limit, max_pool_size, places, scratch), places
+        return tried[pools][0]
+
+    if halving:
+        pools = math.ceil(max(poolable.sum() / BEST_LOAD, len(poolable) / max_pool_size))
+        cost(pools)
+    else:
+        share = np.maximum(
+            np.minimum(poolable**0.6 / 0.9, 2.5 * poolable + 0.03), 1 / max_pool_size
+        )
+        pools = math.ceil(share.sum())
+        stride = 1 + pools // 12
+        for step in -stride, stride:
+            while pools + step >= 0 and cost(pools + step) < cost(pools):
+                pools += step
+    places = np.empty_like(tried[pools][1])
+    places[order] = tried[pools][1]
+    return places
+
+
+@kernel
+def _descend(chance: Floats, limit: Ints, largest: int, places: Ints, scratch: Floats) -> float:
+    """Fill `places`, and return the expected number of tests in this round and the next."""
+    samples, slots = places.shape
+    pools = scratch.shape[1]
+    # Per pool: the chance that it is negative, its size, the tests that a negative result would
+    # save its members, and the loss from meeting the sample's other pool mates twice.
+    clean, size, stake, overlap = scratch[0], scratch[1], scratch[2], scratch[3]
+    for pool in range(pools):
+        clean[pool], size[pool] = 1.0, 0.0
+    total = 0.0
+    for turn in range(PASSES * samples + 1):
+        if turn % 8 == 0 or turn == PASSES * samples:
+            total = 0.0
+            for pool in range(pools):
+                stake[pool] = 0.0
+                total += size[pool] > 0
+            for other in range(samples):
+                healthy, stuck = 1 - chance[other], 1.0
+                for slot in range(slots):
+                    if places[other, slot] >= 0:
+                        stuck *= max(1 - clean[places[other, slot]] / healthy, 1e-9)
+                for slot in range(slots):
+                    pool = places[other, slot]
+                    if pool >= 0:
+                        stake[pool] += stuck / max(1 - clean[pool] / healthy, 1e-9)
+                total += chance[other] + healthy * stuck
+            if turn == PASSES * samples:
+                break
+        sample = turn % samples
+        risk, healthy, stuck = chance[sample], 1 - chance[sample], 1.0
+        for slot in range(slots):
+            if places[sample, slot] >= 0:
+                stuck *= max(1 - clean[places[sample, slot]] / healthy, 1e-9)
+        for slot in range(slots):
+            pool = places[sample, slot]
+            if pool >= 0:
+                stake[pool] = max(stake[pool] - stuck / max(1 - clean[pool] / healthy, 1e-9), 0.0)
+                clean[pool] /= healthy
+                size[pool] -= 1
+                places[sample, slot] = -1
+        for pool in range(pools):
+            overlap[pool] = 0.0
+        stuck = 1.0
+        # The first pass gives everyone a place before anyone takes a second.
+        for slot in range(min(limit[sample], 1 + turn // samples)):
+            best, best_gain = -1, 0.0
+            for pool in range(pools):
+                gain = clean[pool] * (healthy * stuck - risk * stake[pool] - overlap[pool])
+                if gain > best_gain and size[pool] < largest:
+                    best, best_gain = pool, gain
+            if best < 0:
+                break
+            if slot + 1 < limit[sample]:
+                for other in range(samples):
+                    for mine in range(slots):
+                        if places[other, mine] == best:
+                            for theirs in range(slots):
+                                if places[other, theirs] >= 0:
+                                    loss = clean[best] * (risk + chance[other])
+                                    overlap[places[other, theirs]] += loss
+            places[sample, slot], overlap[best] = best, np.inf
+            stuck *= max(1 - clean[best], 1e-9)
+            clean[best] *= healthy
+            size[best] += 1
+        for slot in range(slots):
+            pool = places[sample, slot]
+            if pool >= 0:
+                stake[pool] += stuck / max(1 - clean[pool] / healthy, 1e-9)
+    return total

@@ -1,0 +1,111 @@
+"""From evidence to calls: who is cleared, who is confirmed, and who is still open.
+
+The bench and the simulator both call `assess`, so that a prediction is a promise.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from poollab import decoders
+from poollab.decoders.bayes import EXACT_STEPS, posterior
+from poollab.model.arrays import Bools, Floats, Ints
+from poollab.model.assay import Assay
+from poollab.model.design import Design
+from poollab.model.evidence import POSITIVE, Evidence, Prior
+from poollab.model.response import LATE_WINDOW
+
+DOUBT = 0.02  # no sample with a positive well is cleared at or above this probability
+SURE = 0.9  # needed for a positive call that some negative well speaks against
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How a run goes on after its first round."""
+
+    rounds: int
+    max_pool_size: int
+    max_splits: int
+    design: str = "regular"  # the name of the first round's design, which sets the later rounds
+    decoder: str = "bayes"
+    clear_below: float = DOUBT  # the planner's knob for sensitivity
+    confirm: bool = True
+
+
+class Assessment(NamedTuple):
+    """One pathogen. A sample that is neither negative nor positive is open."""
+
+    probability: Floats
+    risk: Floats  # the prior, after re-estimating the prevalence
+    negative: Bools
+    positive: Bools
+    unexplained: Bools  # per pool: reactive, though none of its members is likely to be positive
+
+    @property
+    def open(self) -> Bools:
+        return ~(self.negative | self.positive)
+
+
+def assess(
+    evidence: Evidence, prior: Prior, rule: Rule, chances: Ints, exact_steps: float = EXACT_STEPS
+) -> Assessment:
+    """`chances` is, per sample, the number of later rounds in which it can still be tested."""
+    design, reactive = evidence.design, evidence.reactive
+    probability, risk = posterior(evidence, prior, exact_steps)
+    alone = design.sizes == 1
+    in_negative = design.sample_sums(evidence.negative) > 0
+    in_reactive = design.sample_sums(reactive) > 0
+    own_negatives = design.sample_sums(evidence.negative & alone)
+    own_reactives = design.sample_sums(reactive & alone)
+
+    # A pooled retest is cheap, so while there is room for one it pays at a lower probability.
+    pooled = min(
+        rule.clear_below, 2 * rule.clear_below / rule.max_pool_size + 4 * rule.clear_below**2
+    )
+    threshold = np.where(chances >= 2, pooled, rule.clear_below)
+    threshold[(chances == 0) | (own_negatives > 0)] = DOUBT
+    cleared, declared = probability < threshold, probability > 0.5
+    if rule.decoder != "bayes":
+        estimate = decoders.decode(rule.decoder, evidence, prior)
+        cleared = np.where(own_negatives > 0, cleared, estimate.cleared & ~declared)
+        declared = estimate.positive
+    negative = in_negative & (cleared | ~in_reactive) & (own_reactives <= own_negatives)
+
+    late = _late(prior.assay, evidence)
+    own_positive = alone & (evidence.outcomes == POSITIVE)
+    unopposed = ~in_negative & (design.sample_sums(own_positive & ~late) > 0)
+    likely = probability >= np.where(in_negative, SURE, 0.5)
+    positive = unopposed | (likely & (design.sample_sums(own_positive) > 0))
+    if rule.rounds == 1 or not rule.confirm:
+        # With a test left, only near certainty skips it; with none, the decoder's word stands.
+        inferred = declared & (likely if rule.decoder == "bayes" else ~negative)
+        inferred &= (chances == 0) | (probability >= 1 - DOUBT)
+        positive |= inferred & (design.sample_sums(evidence.outcomes == POSITIVE) > 0)
+    negative &= ~positive
+
+    # Never close the book on a pool that probably holds a positive, or that reacted strongly.
+    orphan = reactive & (design.pool_sums(~negative) == 0)
+    strong = orphan & ~np.isnan(evidence.values) & ~late & (evidence.outcomes == POSITIVE)
+    hiding = reactive & (design.pool_sums(probability * negative) > 0.5)
+    suspects = _likeliest(design, strong | hiding, probability * negative)
+    suspects |= _likeliest(design, orphan, probability) & (chances > 0) & (own_negatives == 0)
+    unexplained = orphan | hiding | (reactive & (design.pool_sums(probability + positive) < 0.5))
+    return Assessment(probability, risk, negative & ~suspects, positive, unexplained & ~alone)
+
+
+def _late(assay: Assay, evidence: Evidence) -> Bools:
+    """Wells whose Ct lies where false amplification shows up."""
+    if assay.readout != "ct":
+        return np.zeros(evidence.design.pools, np.bool_)
+    return evidence.values >= assay.ct.detection_limit + LATE_WINDOW[0]
+
+
+def _likeliest(design: Design, pools: Bools, probability: Floats) -> Bools:
+    """The members of these pools that are at least half as likely as their pool's likeliest."""
+    chosen = np.zeros(design.samples, np.bool_)
+    for pool in np.flatnonzero(pools):
+        members = design.by_pool.row(int(pool))
+        if len(members):
+            chosen[members[probability[members] >= probability[members].max() / 2]] = True
+    return chosen
