@@ -1,0 +1,133 @@
+"""COMP, DD and SCOMP, which take every valid well at its word.
+
+COMP clears whoever is in a negative pool and declares the rest. DD declares only a sample that is
+the last one left in a positive pool. SCOMP then explains the remaining positive pools greedily.
+
+The COMP and DD kernels use only bitwise operators. So a "word" is either a boolean, for one
+readout, or a 64-bit integer that holds 64 readouts of the same design.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poollab.jit import kernel
+from poollab.model.arrays import Bools, Indices, Ints
+from poollab.model.design import Rows
+from poollab.model.evidence import POSITIVE, Estimate, Evidence, Prior
+
+Word = TypeVar("Word", np.bool_, np.uint64)
+
+
+def comp(evidence: Evidence, prior: Prior) -> Estimate:
+    cleared = in_marked_pool(evidence.design.by_sample, evidence.negative)
+    return Estimate(~cleared, cleared)
+
+
+def dd(evidence: Evidence, prior: Prior) -> Estimate:
+    rows = evidence.design.by_sample
+    cleared = in_marked_pool(rows, evidence.negative)
+    return Estimate(last_in_a_pool(rows, ~cleared, evidence.outcomes == POSITIVE), cleared)
+
+
+def scomp(evidence: Evidence, prior: Prior) -> Estimate:
+    estimate = dd(evidence, prior)
+    candidates = np.flatnonzero(~estimate.cleared)
+    unexplained = evidence.outcomes == POSITIVE
+    _cover_greedily(*evidence.design.by_sample, candidates, unexplained, estimate.positive)
+    return estimate
+
+
+def in_marked_pool(by_sample: Rows, marked: NDArray[Word]) -> NDArray[Word]:
+    """Per sample: is it in any marked pool?"""
+    found = np.zeros(len(by_sample.starts) - 1, marked.dtype)
+    _or_rows(*by_sample, marked, found)
+    return found
+
+
+def last_in_a_pool(by_sample: Rows, left: NDArray[Word], positive: NDArray[Word]) -> NDArray[Word]:
+    """Per sample: is it the only one of `left` in some positive pool?"""
+    declared = np.zeros(len(left), left.dtype)
+    once, twice = np.zeros((2, len(positive)), left.dtype)
+    _last_in_a_pool(*by_sample, np.flatnonzero(left), left, positive, once, twice, declared)
+    return declared
+
+
+def own_tests(evidence: Evidence) -> tuple[Bools, Bools]:
+    """Per sample: did it test positive alone, and did it only ever test negative alone?"""
+    design = evidence.design
+
+    def alone_in(pools: Bools) -> Bools:
+        return in_marked_pool(design.by_sample, pools & (design.sizes == 1))
+
+    positive = alone_in(evidence.outcomes == POSITIVE)
+    return positive, alone_in(evidence.negative) & ~alone_in(evidence.reactive)
+
+
+@kernel
+def _or_rows(starts: Ints, items: Indices, marked: NDArray[Any], found: NDArray[Any]) -> None:
+    # Unsigned indices spare numba's check for negative ones.
+    at = np.uint64
+    for sample in range(len(found)):
+        entry, end = starts[sample], starts[sample + 1]
+        word = found[sample]
+        # Five pools at a time: nearly all samples are settled by then, so the branch is predicted.
+        while entry + 5 <= end and ~word:
+            for step in range(5):
+                word |= marked[np.uint32(items[at(entry + step)])]
+            entry += 5
+        if ~word:
+            for rest in range(entry, end):
+                word |= marked[np.uint32(items[at(rest)])]
+        found[sample] = word
+
+
+@kernel
+def _last_in_a_pool(
+    starts: Ints,
+    items: Indices,
+    candidates: Ints,
+    left: NDArray[Any],
+    positive: NDArray[Any],
+    once: NDArray[Any],
+    twice: NDArray[Any],
+    declared: NDArray[Any],
+) -> None:
+    for sample in candidates:
+        for entry in range(starts[sample], starts[sample + 1]):
+            pool = items[entry]
+            twice[pool] |= once[pool] & left[sample]
+            once[pool] |= left[sample]
+    for sample in candidates:
+        for entry in range(starts[sample], starts[sample + 1]):
+            pool = items[entry]
+            declared[sample] |= left[sample] & positive[pool] & ~twice[pool]
+
+
+@kernel
+def _cover_greedily(
+    starts: Ints, items: Indices, candidates: Ints, unexplained: Bools, declared: Bools
+) -> None:
+    """Declare the candidate in the most unexplained pools, the first of equals, until none is.
+
+    Gains only fall, so one pass for each gain, from the highest down, makes the same choices.
+    """
+    for sample in candidates:
+        if declared[sample]:
+            for entry in range(starts[sample], starts[sample + 1]):
+                unexplained[items[entry]] = False
+    wanted = len(unexplained) + 1
+    while wanted > 0:
+        next_best = 0
+        for sample in candidates:
+            gain = 0
+            for entry in range(starts[sample], starts[sample + 1]):
+                gain += unexplained[items[entry]]
+            if gain == wanted:
+                declared[sample] = True
+                for entry in range(starts[sample], starts[sample + 1]):
+                    unexplained[items[entry]] = False
+            elif gain > next_best:
+                next_best = gain
+        wanted = next_best
