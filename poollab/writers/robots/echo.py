@@ -1,0 +1,57 @@
+"""echo.csv: a picklist for an Echo acoustic dispenser, in nL."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from poollab.model.paperwork import Worksheet
+from poollab.model.plates import PLATES
+from poollab.writers import wording
+from poollab.writers.robots.labware import plate_name, rack_names, seat
+from poollab.writers.tables import plain_number, write_csv
+
+SOURCE_PLATE = PLATES[384]
+HEADER = [
+    "Source Plate Name",
+    "Source Plate Type",
+    "Source Well",
+    "Destination Plate Name",
+    "Destination Well",
+    "Transfer Volume",
+]
+
+
+def write(sheet: Worksheet, folder: Path) -> list[str]:
+    echo = sheet.heading.lab.robots.echo
+    names, notices = rack_names(sheet, folder)
+    drawn: defaultdict[str, float] = defaultdict(float)
+    rows, rounded = [], False
+    # Each pair of plates is loaded once.
+    order = {rack: index for index, rack in enumerate(sheet.racks)}
+    for step in sorted(sheet.transfers, key=lambda step: (order[step.source_plate], step.plate)):
+        wanted = 1000 * step.volume_ul
+        volume = max(round(wanted / echo.drop_nl), 1) * echo.drop_nl
+        rounded |= abs(volume - wanted) > 1e-6
+        drawn[step.sample_id] += volume / 1000
+        rack, well = seat(names[step.source_plate], step.source_well, SOURCE_PLATE)
+        target = plate_name(step.plate), step.well
+        rows.append((rack, echo.source_type, well, *target, plain_number(volume)))
+    write_csv(folder / "echo.csv", HEADER, rows, encoding="ascii")
+
+    most = max(drawn.values(), default=0)
+    if most > echo.usable_volume:
+        notices.append(
+            f"echo.csv draws up to {wording.microlitres(most)} from a source well, but one gives "
+            f"only {wording.microlitres(echo.usable_volume)}. To use the Echo, lower `test` under "
+            "[volumes] in the lab file and plan again."
+        )
+    if rounded:
+        notices.append(
+            f"echo.csv rounds volumes to whole drops of {echo.drop_nl:g} nL. To avoid that, make "
+            "`step` under [volumes] in the lab file a multiple of the drop."
+        )
+    if any(shape != SOURCE_PLATE for shape in sheet.racks.values()):
+        notices.append(
+            "echo.csv needs each rack in a 384-well source plate: in wells of the same names, or, "
+            "for counted positions, down the columns (1 = A1, 2 = B1)."
+        )
+    return notices

@@ -1,0 +1,63 @@
+"""What every robot file needs: safe labware names, wells for racks, and volumes that fit a tip."""
+
+import math
+import re
+from itertools import count
+from pathlib import Path
+
+from poollab.model.paperwork import Worksheet
+from poollab.model.plates import PlateFormat, position, well_name
+from poollab.writers.tables import inert, write_csv
+
+RACK_NAMES_FILE = "robot-racks.csv"
+# Within every robot's limits, with room for a suffix, and never a formula.
+_SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9 _.-]{0,25}[A-Za-z0-9])?")
+
+
+def plate_name(plate: int) -> str:
+    return f"Pools{plate}"
+
+
+def rack_names(sheet: Worksheet, folder: Path) -> tuple[dict[str, str], list[str]]:
+    """Each rack's name on the robot, and a notice if any had to change, with a file of them."""
+    taken = {plate_name(well.plate).lower() for well in sheet.wells}
+    names = {}
+    for rack in sheet.racks:
+        if _SAFE_NAME.fullmatch(rack) and rack.lower() not in taken:
+            names[rack] = rack
+            taken.add(rack.lower())
+    spare = (name for number in count(1) if (name := f"Source{number}").lower() not in taken)
+    changed = {rack: next(spare) for rack in sheet.racks if rack not in names}
+    if not changed:
+        return names, []
+    rows = [(inert(rack), name) for rack, name in changed.items()]
+    write_csv(folder / RACK_NAMES_FILE, ["source_plate", "robot_name"], rows)
+    notice = f"Some rack names do not suit a robot. {RACK_NAMES_FILE} lists the names used instead."
+    return names | changed, [notice]
+
+
+def well_number(well: str, shape: PlateFormat) -> int:
+    """From 1, down the columns. A rack that counts its positions keeps its own numbers."""
+    if well.isdigit():
+        return int(well)
+    row, column = position(well)
+    return column * shape.rows + row + 1
+
+
+def seat(name: str, well: str, holder: PlateFormat) -> tuple[str, str]:
+    """The labware and well of a tube, once its rack is in a holder with named wells.
+
+    Named wells keep their names. Counted positions run down the columns, and on into `name #2`.
+    """
+    if not well.isdigit():
+        return name, well
+    part, index = divmod(int(well) - 1, holder.size)
+    column, row = divmod(index, holder.rows)
+    return f"{name} #{part + 1}" if part else name, well_name(row, column)
+
+
+def portions(volume: float, most: float) -> list[float]:
+    """As few nearly equal portions as fit, in steps of 0.01 µL that add up to the volume."""
+    total = round(volume * 100)
+    parts = math.ceil(total / math.floor(most * 100))
+    return [(total + index) // parts / 100 for index in range(parts)]

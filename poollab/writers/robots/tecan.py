@@ -1,0 +1,27 @@
+"""tecan.gwl: a worklist for EVOware and FluentControl."""
+
+from pathlib import Path
+
+from poollab.model.paperwork import Worksheet
+from poollab.writers.robots.labware import plate_name, portions, rack_names, well_number
+
+
+def write(sheet: Worksheet, folder: Path) -> list[str]:
+    tecan = sheet.heading.lab.robots.tecan
+    names, notices = rack_names(sheet, folder)
+
+    def record(kind: str, label: str, rack_type: str, place: int, volume: float) -> str:
+        return f"{kind};{label};;{rack_type};{place};;{volume:.2f};{tecan.liquid_class};;;"
+
+    lines = [f"C;poollab round {sheet.round_id}. Add any controls by hand."]
+    for step in sheet.transfers:
+        source = well_number(step.source_well, sheet.racks[step.source_plate])
+        target = well_number(step.well, sheet.heading.plate)
+        for volume in portions(step.volume_ul, tecan.tip_volume):
+            lines += [
+                record("A", names[step.source_plate], tecan.rack_type, source, volume),
+                record("D", plate_name(step.plate), tecan.plate_type, target, volume),
+                "W;",  # after each portion too, since the tip has been in a pool
+            ]
+    (folder / "tecan.gwl").write_bytes("\r\n".join([*lines, ""]).encode("latin-1"))
+    return notices
