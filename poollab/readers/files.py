@@ -1,0 +1,82 @@
+"""Bytes from disk and from zip archives, within limits that lie well above real use."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from poollab.errors import InputError
+
+MEGABYTE = 1_000_000
+LARGEST_FILE = 50 * MEGABYTE
+LARGEST_UNPACKED = 250 * MEGABYTE
+MOST_MEMBERS = 2_000
+
+
+def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file in it.")
+        with path.open("rb") as file:
+            # The size on disk spares reading a huge file; a pipe has none.
+            too_large = (
+                path.stat().st_size > largest or len(data := file.read(largest + 1)) > largest
+            )
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check its name and folder.") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"{path} cannot be opened ({reason}). Close it in other programs and try again."
+        ) from None
+    if too_large:
+        raise InputError(
+            f"{path.name} is larger than the limit of {largest // MEGABYTE} MB. "
+            "Check that it is the right file, and save only what is needed."
+        )
+    return data
+
+
+def decode_text(name: str, data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "utf_16_le", "cp1252", "cp1251"],
+        threshold=1.0,  # barcodes look like noise to its test for garbled text
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{name} is neither text nor a workbook. Save it as CSV (UTF-8) or as .xlsx."
+        )
+    return text
+
+
+def damaged(name: str) -> InputError:
+    return InputError(
+        f"{name} is damaged, or of a kind that cannot be read. Save or export it again."
+    )
+
+
+def is_zip(data: bytes) -> bool:
+    return data.startswith(b"PK\x03\x04")
+
+
+def open_zip(name: str, data: bytes) -> zipfile.ZipFile:
+    # Counted in the bytes, because listing a million members takes seconds.
+    if data.count(b"PK\x01\x02") > MOST_MEMBERS:
+        raise InputError(f"{name} has more than {MOST_MEMBERS:,} parts. Save only what is needed.")
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        raise damaged(name) from None
+    if unpacked_size(archive) > LARGEST_UNPACKED:
+        raise InputError(
+            f"{name} unpacks to more than the limit of {LARGEST_UNPACKED // MEGABYTE} MB. "
+            "Save only the sheet that is needed."
+        )
+    return archive
+
+
+def unpacked_size(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())

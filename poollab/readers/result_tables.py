@@ -1,0 +1,258 @@
+"""Tables with a row per well or pool: qPCR exports, and tables that people make."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from poollab.model.plates import PLATES, parse_well, well_name
+from poollab.model.readout import Reading
+from poollab.readers import qpcr
+from poollab.readers.grids import column_runs
+from poollab.readers.results import Result, plate_named, typed_result
+from poollab.readers.sheets import Row, Sheet, cell
+from poollab.readers.tables import Columns, Table, Vocabulary, find_tables, refuse_thousands
+from poollab.readers.words import (
+    is_result,
+    key,
+    number,
+    plain_label,
+    quoted,
+    well_or_tube,
+    word_state,
+)
+
+VOCABULARY = Vocabulary(
+    well="well position, well, well id, wells, position, pos, well no, well number, well name, "
+    "tube, tube no, tube number, no",
+    row="row, well row",
+    column="column, col, well col, well column",
+    pool="pool id, pool, pool number, pool no, pool nr, pool name",
+    plate="plate, plate id, plate number, plate no, plate name, plate barcode",
+    target="target name, target, detector name, detector, gene name, gene, assay, assay name, "
+    "analyte, pathogen",
+    dye="reporter, fluor, fluorophore, dye, dye name, channel, filter combination",
+    sample="sample name, sample, sample id, name",
+    ct="ct, cq, cp, crt, ct value, cq value, cp value, crossing point, threshold cycle, "
+    "threshold cycle (c(t)), cycle threshold, ct (drn), ct (dr), cq (∆rn), cq (∆r), cq (drn), "
+    "cq (dr), cq (rn), cq (r), ct (rn), ct (r)",
+    result="result, results, test result, pool result, outcome, interpretation, call",
+    value="value, count, od, absorbance, abs, signal, reading",
+    flag="amp status, status, ct comment, status codes",
+    no_amp="noamp",
+    omit="omit, omitted, exclude, excluded",
+    include="include, included",
+    task="task, content, well type, sample type, type",
+    other="role, note, notes, comment, comments, remark, remarks, date, time, operator, samples",
+)
+# `Ct N1`, `FAM Cq`, `Result (flu A)`: a column per target.
+_WORD = r"(?:c\(t\)|c[tqp]|result)(?:[ _]value)?"
+_PER_TARGET = re.compile(rf"{_WORD}[\s_:.-]+\(?(.+?)\)?|(.+?)[\s_:.-]+\(?{_WORD}\)?", re.I)
+# Words that mark a column as something else than one well's own result.
+_NOT_A_TARGET = re.compile(
+    r"(?<![a-z])(?:mean|avg|average|median|sd|se|std|stddev|stdev|dev|cv|error|conf|confidence|"
+    r"threshold|delta|d+|rep|min|max|cutoff|cut|limit|range|expected|adjusted|equivalent|previous|"
+    r"quality|uncertain|state|status|flag|comment|date|time|type|units?|tm[0-9]?|temperature|cycles?|"
+    r"d?rn|rfu|volume|ul|quantity|qty|conc|concentration|dilution|number|size|id)(?![a-z])|[δ∆%]|^[_?]",
+    re.I,
+)
+
+
+class ResultTable(NamedTuple):
+    table: Table
+    columns: dict[int, str]  # each result column, with the target that its header names
+    from_instrument: bool
+
+
+def result_tables(sheet: Sheet) -> list[ResultTable]:
+    found = []
+    for table in find_tables(sheet, VOCABULARY, _is_header):
+        if columns := _result_columns(table):
+            found.append(ResultTable(_trimmed(table), columns, qpcr.is_export(table, columns)))
+    return found
+
+
+def tables_of_targets(sheet: Sheet) -> list[ResultTable]:
+    """The last resort: `well, N1, N2, RP`, where only their cells show the result columns."""
+    found = []
+    for table in map(_trimmed, find_tables(sheet, VOCABULARY, _is_header)):
+        names = {
+            column: name
+            for column, name in enumerate(table.header)
+            if name and key(name) not in VOCABULARY
+        }
+        if {"target", "dye"} & table.columns.keys() or any(
+            map(_NOT_A_TARGET.search, names.values())
+        ):
+            continue
+        columns = {c: name for c, name in names.items() if any(map(is_result, table.values(c)))}
+        # One column of numbers under an unknown name could be anything.
+        if len(columns) > 1 or any(word_state(text) for c in columns for text in table.values(c)):
+            found.append(ResultTable(table, columns, from_instrument=False))
+    return found
+
+
+def _is_header(row: Row, columns: Columns) -> bool:
+    places = columns.get("well", []) + columns.get("pool", [])
+    if not places and not ("row" in columns and "column" in columns):
+        return False
+    # A result may be spelt like a column name ("pos", "no"), but no header holds a well.
+    if any(parse_well(text) and key(text) not in ("n1", "n2", "n3") for text in row[:3]):
+        return False
+    return (
+        sum(map(bool, row)) > 1
+        and not all(word_state(row[c]) for c in places or [0])
+        or (len(columns) > 2 or (len(columns) == 2 and ("ct" in columns or "result" in columns)))
+    )
+
+
+def _result_columns(table: Table) -> dict[int, str]:
+    if (column := table.column("ct")) is not None:
+        return {column: ""}
+    per_target = {
+        column: match[1] or match[2]
+        for column, name in enumerate(table.header)
+        if len(name) < 60 and key(name) not in VOCABULARY and not _NOT_A_TARGET.search(name)
+        if (match := _PER_TARGET.fullmatch(name))
+    }
+    if per_target and "target" not in table.columns:
+        # Where a target has a Ct and a verdict, the Ct says more.
+        cts = {c: name for c, name in per_target.items() if "result" not in key(table.header[c])}
+        return cts or per_target
+    for role in "result", "value":
+        if (column := table.column(role)) is not None:
+            return {column: ""}
+    return {
+        c: "" for c, name in enumerate(table.header) if re.fullmatch("od[0-9]{3}(nm)?", key(name))
+    }
+
+
+def _trimmed(table: Table) -> Table:
+    """Ended where a section or a grid begins."""
+    place = (table.columns.get("well") or table.columns.get("pool") or [None])[0]
+    for index, row in table.body():
+        if re.fullmatch(r"\[.*\]", row[0]) or (not cell(row, place) and column_runs(row)):
+            return replace(table, end=index)
+    return table
+
+
+def read_table(found: ResultTable) -> list[Reading]:
+    table, sheet = found.table, found.table.sheet
+    pool, plate, target, dye, sample = map(
+        table.column, ("pool", "plate", "target", "dye", "sample")
+    )
+    instrument = qpcr.Export(table) if found.from_instrument else None
+    title_dye, title_target = instrument.channel if instrument else ("", "")
+    if not instrument:
+        table.refuse_split_cells()
+    wells = _wells(table)
+    readings = []
+    cells = []
+    for (index, row), (text, well) in zip(table.body(), wells, strict=True):
+        results = [cell(row, column) for column in found.columns]
+        if not well and (text or not cell(row, pool)):
+            if any(map(is_result, results)):
+                problem = (
+                    f"{quoted(text)} is not a well" if text else "a result has no well or pool"
+                )
+                raise sheet.error(index, None, f"{problem}. Name each row's well, as in A1 or H12.")
+            continue  # a title or a footer
+        if not well and sum(map(bool, row)) == 1 and " " in cell(row, pool).removeprefix("Pool "):
+            continue
+        colour = cell(row, dye) or title_dye
+        name = cell(row, target) or title_target or colour
+        if instrument and target is not None and not name and not any(results):
+            continue  # an unused well
+        for column, column_target in found.columns.items():
+            result = (
+                instrument.result(index, column) if instrument else _typed(table, index, column)
+            )
+            cells.append((index, column))
+            readings.append(
+                Reading(
+                    sheet.where(index, column if sheet.name or column_target else None),
+                    *result,
+                    well=well,
+                    pool=plain_label(cell(row, pool)),
+                    plate=plain_label(cell(row, plate)),
+                    target=column_target or name,
+                    dye=colour,
+                    sample=cell(row, sample),
+                )
+            )
+    if not instrument and "ct" not in table.columns:
+        refuse_thousands(sheet, cells, ct_like=True)
+    return _with_numbered_wells(table, readings) if instrument else readings
+
+
+def _typed(table: Table, index: int, column: int) -> Result:
+    result = typed_result(table.sheet, index, column)
+    return qpcr.with_flags(table, index, column, result)
+
+
+def _wells(table: Table) -> list[tuple[str, str]]:
+    """Per row, the text that stands for its well, and that well or ""."""
+    table.column("well")
+    choices = [table.values(column) for column in table.columns.get("well", [])]
+    if "row" in table.columns and "column" in table.columns:
+        parts = table.values(table.column("row")), table.values(table.column("column"))
+        if any(map(str.isalpha, parts[0])):
+            choices.append([row + column for row, column in zip(*parts, strict=True)])
+    # Beside `Well Position` there is often a `Well` that only counts; so does `No.` beside a pool.
+    texts = next((texts for texts in choices if any(map(parse_well, texts))), None)
+    if texts is None:
+        texts = choices[0] if choices and "pool" not in table.columns else table.values(None)
+    return [(text, well_or_tube(text)) for text in texts]
+
+
+def _with_numbered_wells(table: Table, readings: list[Reading]) -> list[Reading]:
+    """Applied Biosystems software may number a block's wells, along its rows."""
+    if not any(reading.well.isdigit() for reading in readings) or "task" not in table.columns:
+        return readings
+    if key(table.header[table.columns["task"][0]]) != "task":
+        return readings
+    above = " ".join(" ".join(row) for row in table.sheet.rows[: min(table.top, 100)])
+    last = max(number(reading.well) or 0 for reading in readings)
+    stated = re.search(r"\b(96|384)[- ]?well", above, re.I)
+    size = int(stated[1]) if stated else 384 if last > 96 else 0
+    if last > size:
+        raise table.sheet.error(
+            table.top,
+            None,
+            "the wells are numbered, and the size of the plate is not stated. "
+            'Export the results again with the column "Well Position".',
+        )
+    columns = PLATES[size].columns
+    return [
+        reading._replace(well=well_name(*divmod(int(reading.well) - 1, columns)))
+        if reading.well.isdigit()
+        else reading
+        for reading in readings
+    ]
+
+
+def merge_tables(tables: list[ResultTable]) -> list[Reading]:
+    """One file's tables are further dyes or wells of one plate, copies, or further plates."""
+    parts: list[tuple[Table, list[Reading]]] = []
+    seen: set[tuple[object, ...]] = set()
+    for found in tables:
+        readings = read_table(found)
+        facts = {(r.plate, r.well, r.target, r.value) for r in readings}
+        is_copy = found.from_instrument and facts <= seen and any(r.value for r in readings)
+        if readings and not is_copy:
+            parts.append((found.table, readings))
+        seen |= facts
+    places = [{(r.plate, r.well, r.pool, r.target) for r in readings} for _, readings in parts]
+    overlap = sum(map(len, places)) > len(set().union(*places))
+    several_sheets = len({table.sheet.name for table, _ in parts}) > 1
+    merged = []
+    for table, readings in parts:
+        label = _plate_above(table) if len(parts) > 1 and "plate" not in table.columns else ""
+        if several_sheets and not label and (overlap or plate_named([table.sheet.name])):
+            label = table.sheet.name
+        merged += [r._replace(plate=r.plate or label) for r in readings] if label else readings
+    return merged
+
+
+def _plate_above(table: Table) -> str:
+    above = [row for row in table.sheet.rows[max(table.top - 3, 0) : table.top] if any(row)]
+    return plate_named(above[-1]) if above else ""

@@ -1,0 +1,45 @@
+"""One result cell as a state and a value, and the label of the plate that it belongs to."""
+
+import re
+
+from poollab.model.readout import State
+from poollab.readers.sheets import DateCell, ErrorCell, Row, Sheet, cell
+from poollab.readers.words import key, looks_like_date, number, quoted, word_state
+
+Result = tuple[State, float | None]
+
+_PLATE_TITLE = re.compile(r"\bplate[ _#:-]*(?:no\.? ?|number:? )?[0-9]{1,4}(?![0-9-]| ?well)", re.I)
+_PLATE_KEYS = {"plate", "platenumber", "platename", "plateid"}
+
+
+def typed_result(sheet: Sheet, row: int, column: int) -> Result:
+    text = cell(sheet.rows[row], column)
+    if not text:
+        return "blank", None
+    if (value := number(text)) is not None:
+        return "measured", value
+    if isinstance(text, ErrorCell):
+        return "invalid", None
+    if state := word_state(text):
+        return state, None
+    if isinstance(text, DateCell) or looks_like_date(text):
+        raise sheet.error(
+            row,
+            column,
+            f"{quoted(text)} is a date: a spreadsheet may have made it from a number such as 27.5. "
+            "Format the column as text and enter the result again.",
+        )
+    raise sheet.error(
+        row,
+        column,
+        f"{quoted(text)} is not a result. Write positive, negative, invalid or a number.",
+    )
+
+
+def plate_named(row: Row) -> str:
+    """The plate that a title row names, as in `Plate 2` or `Plate Number | P-17`."""
+    texts = [text for text in row if text]
+    if len(texts) > 1 and key(texts[0]) in _PLATE_KEYS:
+        return texts[1]
+    match = _PLATE_TITLE.search(texts[0]) if texts else None
+    return match[0] if match else ""

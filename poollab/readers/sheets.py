@@ -1,0 +1,175 @@
+"""Any text file or workbook as sheets of text cells, so that the finders need know of no format."""
+
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Container
+from dataclasses import dataclass
+from itertools import islice
+
+from poollab.errors import InputError
+from poollab.readers import files, workbook_process
+from poollab.readers.words import key
+
+MOST_CELLS = 5_000_000
+MOST_LINES = 1_000_000
+WORKBOOK_SECONDS = 60
+_SEPARATORS = "\t;,|"  # in order of trust: commas also turn up in numbers and in prose
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+
+Row = list[str]
+
+
+class NumberCell(str):
+    """A workbook cell that held a number. A whole one is written without `.0`."""
+
+
+class DateCell(str):
+    """A workbook cell that held a date or a time."""
+
+
+class ErrorCell(str):
+    """A workbook cell that held an error such as #N/A."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    file: str
+    rows: list[Row]  # of cells without outer spaces; rows may differ in length
+    name: str = ""  # empty for a text file
+    separator: str = ""  # empty for a workbook
+    hidden: bool = False
+
+    def where(self, row: int, column: int | None = None) -> str:
+        if column is None:
+            place = f"row {row + 1}"
+        elif self.name:
+            place = f"cell {column_letters(column)}{row + 1}"
+        else:
+            place = f"row {row + 1}, column {column_letters(column)}"
+        return f'sheet "{self.name}", {place}' if self.name else place
+
+    def error(self, row: int, column: int | None, text: str) -> InputError:
+        return InputError(f"{self.file}, {self.where(row, column)}: {text}")
+
+
+def cell(row: Row, column: int | None) -> str:
+    return row[column] if column is not None and 0 <= column < len(row) else ""
+
+
+def column_letters(column: int) -> str:
+    return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(65 + column % 26)
+
+
+def load_sheets(
+    name: str, data: bytes, headers: Container[str], listing: bool = False
+) -> list[Sheet]:
+    """`headers` are the keys of the column names to expect; they show a text file's separator.
+
+    A `listing` is a file in which every line counts: it may have a single column, and a stray
+    quote, which would swallow the lines after it, is an error.
+    """
+    if files.is_zip(data) or data.startswith(_OLD_EXCEL):
+        sheets = _workbook(name, data)
+    else:
+        sheets = [_text(name, files.decode_text(name, data), headers, listing)]
+    if not any(any(row) for sheet in sheets for row in sheet.rows):
+        raise InputError(f"{name} is empty. Check that it was saved.")
+    return sheets
+
+
+def _workbook(name: str, data: bytes) -> list[Sheet]:
+    size = files.unpacked_size(files.open_zip(name, data)) if files.is_zip(data) else len(data)
+    memory = 150 * files.MEGABYTE + 40 * size
+    command = [sys.executable, "-P", workbook_process.__file__, str(MOST_CELLS), str(memory)]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise files.damaged(name) from None
+    if done.returncode == workbook_process.LOCKED:
+        raise InputError(f"{name} is locked with a password. Save a copy without one.")
+    if done.returncode == workbook_process.TOO_LARGE or b"memory" in done.stderr.lower():
+        raise InputError(
+            f"{name} is damaged, or spans more than the limit of {MOST_CELLS:,} cells. Delete "
+            "stray cells far below or beside the table, or copy the table into a new workbook."
+        )
+    if done.returncode:
+        raise files.damaged(name)
+    return [
+        Sheet(name, [[_as_text(value) for value in row] for row in rows], title, hidden=hidden)
+        for title, hidden, rows in json.loads(done.stdout)
+    ]
+
+
+def _as_text(value: str | bool | float | list[str]) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, list):
+        return (ErrorCell if value[0] == "error" else DateCell)(value[1])
+    # Past 15 digits a spreadsheet has rounded the number, so it is shown as the spreadsheet does.
+    return NumberCell(f"{value:.15G}")
+
+
+def _text(name: str, text: str, headers: Container[str], listing: bool) -> Sheet:
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    if declared := re.match(r'"?sep=(.)"?[\t;,]*\n', text, re.IGNORECASE):
+        separator, text = declared[1], text[declared.end() - 1 :]
+    else:
+        lines = (line for line in text[:200_000].split("\n") if line.strip())
+        separator = _separator([line[:5_000] for line in islice(lines, 500)], headers, listing)
+    if text.count("\n") > MOST_LINES or text.count(separator or "\n") > MOST_CELLS:
+        raise InputError(
+            f"{name} is past the limit of {MOST_LINES:,} lines or {MOST_CELLS:,} cells. "
+            "Save only the table that is needed."
+        )
+    if not separator:
+        return Sheet(name, [[_unquoted(line.strip())] for line in text.split("\n")])
+    sheet = Sheet(name, [], separator=separator)
+    try:
+        for row in csv.reader(
+            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=listing
+        ):
+            sheet.rows.append([value.strip() for value in row])
+    except (csv.Error, ValueError):
+        raise sheet.error(
+            len(sheet.rows),
+            None,
+            'a quote (") is not closed, or a cell is far too long. '
+            "Correct the row, or save the file again from a spreadsheet.",
+        ) from None
+    return sheet
+
+
+def _unquoted(line: str) -> str:
+    match = _QUOTED.fullmatch(line)
+    return match[1].replace('""', '"').strip() if match else line
+
+
+def _separator(lines: list[str], headers: Container[str], listing: bool) -> str:
+    """The one that splits a header row into known names, else the one that most lines have."""
+    by_one_name = None
+    for line in lines:
+        for separator in _SEPARATORS:
+            if separator in line:
+                names = sum(key(part) in headers for part in line.split(separator))
+                if names > 1:
+                    return separator
+                if names and by_one_name is None:
+                    by_one_name = separator
+        if listing and key(line) in headers and not any(mark in line for mark in _SEPARATORS):
+            by_one_name = by_one_name or ""
+    bare = [_QUOTED.sub("", line) for line in lines]
+    counts = {mark: sum(mark in line for line in bare) for mark in _SEPARATORS}
+    most = max(counts.values())
+    if listing and by_one_name is not None and counts.get(by_one_name, 2) > 1:
+        return by_one_name
+    if not most or (listing and 2 * most <= len(lines)):
+        return ""
+    return next(mark for mark in _SEPARATORS if counts[mark] >= 0.6 * most)

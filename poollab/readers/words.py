@@ -1,0 +1,107 @@
+"""What the text in one cell means: a name, a number, a result, a well."""
+
+import math
+import re
+import unicodedata
+from functools import lru_cache
+
+from poollab.model.plates import parse_well, well_name
+from poollab.model.readout import State
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_MONTH = (
+    "(?:[Jj]an|[Ff]eb|[Mm]ar|[Aa]pr|[Mm]ay|[Jj]un|[Jj]ul|[Aa]ug|[Ss]ept?|[Oo]ct|[Nn]ov|[Dd]ec"
+    "|Mrz|Mär|[Mm]ai|[Oo]kt|Dez|janv|févr|mars|avr|juin|juil|août|déc|ene|abr|ago|dic|mrt|mei)"
+)
+_DAY = "(?:0?[1-9]|[12][0-9]|3[01])"
+_YEAR = "(?:19|20)[0-9]{2}"
+_DATE = re.compile(
+    rf"(?:{_DAY}(?:-|\. ?| |/){_MONTH}\.?(?:[-/ ](?:{_YEAR}|[0-9]{{2}}))?|{_MONTH}[- ][0-9]{{2}}"
+    rf"|{_DAY}/{_DAY}/(?:{_YEAR}|[0-9]{{2}})|{_DAY}\.{_DAY}\.{_YEAR}"
+    rf"|{_YEAR}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01]))(?:[ T][0-9]{{1,2}}:[0-9:]+(?: [AP]M)?)?"
+)
+# StepOne writes Ct with a Cyrillic letter, and AriaMx its delta as a mathematical sign.
+_LOOKALIKES = str.maketrans({"т": "t", "∆": "δ", "μ": "u"})
+
+_SPELLINGS: dict[State, str] = {
+    "detected": "positive, pos, p, +, ++, +++, +ve, detected, det, reactive, present, presence, "
+    "amp, amplified, yes, y, true, positiv, positif, positivo, weak positive, weak pos",
+    "not_detected": "negative, neg, n, -, -ve, not detected, non detected, none detected, "
+    "undetected, nd, n/d, not det, non reactive, not reactive, absent, absence, undetermined, "
+    "undet, no ct, no cq, no cp, no amp, no amplification, not amplified, target not detected, "
+    "tnd, no, false, negativ, negatif, négatif, negativo",
+    "inconclusive": "inconclusive, inc, equivocal, equiv, indeterminate, ind, borderline, doubtful, "
+    "uncertain, unconfirmed, suspect, grey zone, gray zone, presumptive positive, ?, +/-, ±, +-, "
+    "ovrflw, overflow, over, #sat, range?",
+    "invalid": "invalid, inv, fail, failed, failure, error, err, void, inhibited, repeat, omit, "
+    "omitted, excluded, masked, lost, missing, no result, not tested, not done, nt, nr, n/a, na, nan, "
+    "#n/a, --, ---, ?????",
+}
+
+
+def _spelling(text: str) -> str:
+    text = re.sub("[−–—]", "-", text.casefold())
+    return re.sub(r"[\s._()]|(?<=\w)-(?=\w)", "", text)
+
+
+_STATES = {
+    _spelling(word): state for state, words in _SPELLINGS.items() for word in words.split(", ")
+}
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """A name without case, spaces and punctuation: `Sample ID` and `sample_id` are one."""
+    if len(name) > 100:
+        return ""
+    name = unicodedata.normalize("NFKC", name).casefold().translate(_LOOKALIKES)
+    # Saved in a Western encoding, `Cт` decays to `C_` or `C?`, and `ΔCт` to `_C_`.
+    name = re.sub(r"^[_?]+(?=c)", "δ", re.sub(r"^c[_?]$", "ct", name.strip('" ')))
+    return "".join(filter(str.isalnum, name))
+
+
+def number(text: str) -> float | None:
+    """With a decimal point or comma, and no thousands separator."""
+    text = text.replace("−", "-")
+    if not _NUMBER.fullmatch(text):
+        return None
+    value = float(text.replace(",", "."))
+    return value if math.isfinite(value) else None
+
+
+@lru_cache(maxsize=256)
+def word_state(text: str) -> State | None:
+    return _STATES.get(_spelling(text))
+
+
+def is_result(text: str) -> bool:
+    return number(text) is not None or word_state(text) is not None
+
+
+def looks_like_date(text: str) -> bool:
+    return _DATE.fullmatch(text) is not None
+
+
+@lru_cache(maxsize=4096)
+def well_or_tube(text: str) -> str:
+    """`A1` for `a01`, `7` for `07`, and "" for what is neither a well nor a tube number."""
+    if place := parse_well(text):
+        return well_name(*place)
+    match = re.fullmatch(r"0*([1-9][0-9]{0,5})(?:[.,]0+)?", text)
+    return match[1] if match else ""
+
+
+def plain_label(text: str) -> str:
+    """A plate or pool label without the `.0` that some programs add to a whole number."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+
+
+def quoted(text: str) -> str:
+    """For a message: short, and with nothing that a terminal would act on."""
+    short = text if len(text) <= 60 else text[:57] + "..."
+    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + '"'
+
+
+def listed(texts: list[str], most: int = 12) -> str:
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(quoted, texts[:most])) + rest
