@@ -1,7 +1,8 @@
 """The next round: who is tested alone, who is pooled again, and with whom.
 
-Schemes differ only here. Each is a function from the run so far to pools, and whatever it returns,
-a sample that is down to its last round or its last split is tested alone.
+Schemes differ only here. Each is a function from the run so far to pools, and
+an open sample that it leaves out is tested alone. Only the paper's two-stage scheme pools a sample
+that is down to its last round or its last split.
 """
 
 import math
@@ -10,11 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poollab.designs.regular import regular
 from poollab.model.arrays import Bools, Floats, Indices, Ints
 from poollab.model.design import Design
 from poollab.planning.repooling import repool
 from poollab.planning.rule import Assessment, Rule
 
+FRESH_SPLITS = 3
 BLOCK = 160  # open samples that are pooled among themselves; the work grows with its square
 
 
@@ -26,6 +29,7 @@ class Standing:
     reactive: Bools  # per pool
     open: Bools
     positive: Bools
+    declared: Bools
     probability: Floats
     groups: Ints  # samples of different groups never share a pool
     splits_left: Ints
@@ -56,14 +60,18 @@ def next_round(
         reactive,
         np.any([each.open for each in assessments], axis=0) & (splits_left > 0) & (rounds_left > 0),
         np.any([each.positive for each in assessments], axis=0),
+        np.any([each.declared for each in assessments], axis=0),
         1 - np.prod([1 - each.probability for each in assessments], axis=0),
         groups,
         splits_left,
         rounds_left,
         rule.max_pool_size,
     )
-    scheme = SCHEMES.get(rule.design, _by_probability)
-    pools, waiting = scheme(standing) if standing.poolable.any() else ([], None)
+    if rule.decoder == "spiv" and rounds_left == rule.rounds - 1:
+        pools, waiting = _pool_afresh(standing)
+    else:
+        scheme = SCHEMES.get(rule.design, _by_probability)
+        pools, waiting = scheme(standing) if standing.poolable.any() else ([], None)
     # A repeated pool tells next to nothing.
     pools = list({pool.tobytes(): pool for pool in pools if len(pool) > 1}.values())
     alone = standing.open.copy() if waiting is None else standing.open & ~waiting
@@ -95,6 +103,21 @@ def _by_probability(standing: Standing) -> Pools:
         halving = min(standing.rounds_left, int(np.median(splits))) >= 3
         places = repool(standing.probability[block], splits - 1, standing.max_pool_size, halving)
         pools += [block[(places == pool).any(axis=1)] for pool in range(places.max() + 1)]
+    return pools, None
+
+
+def _pool_afresh(standing: Standing) -> Pools:
+    """The paper's second stage: declared positives alone, the other open samples in k new pools."""
+    pools: list[Indices] = []
+    for block in _blocks(standing, standing.open & ~standing.declared, len(standing.open)):
+        splits = np.minimum(standing.splits_left[block] - (standing.rounds_left > 1), FRESH_SPLITS)
+        declared = np.count_nonzero(
+            standing.declared & (standing.groups == standing.groups[block[0]])
+        )
+        count = max(int(declared), math.ceil(splits.sum() / standing.max_pool_size))
+        if 0 < count < len(block):
+            fresh = regular(len(block), count, splits, np.random.default_rng(len(block)))
+            pools += [block[fresh.by_pool.row(pool)] for pool in range(count)]
     return pools, None
 
 

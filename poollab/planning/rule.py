@@ -16,7 +16,8 @@ from poollab.model.design import Design
 from poollab.model.evidence import POSITIVE, Evidence, Prior
 from poollab.model.response import LATE_WINDOW
 
-DOUBT = 0.02  # no sample with a positive well is cleared at or above this probability
+DOUBT = 0.02  # a negative test of its own clears a sample below this; above, it is repeated
+CONFLICT = 0.2  # the chance of a missed positive at which negative retests do not settle a pool
 SURE = 0.9  # needed for a positive call that some negative well speaks against
 
 
@@ -29,7 +30,10 @@ class Rule:
     max_splits: int
     design: str = "regular"  # the name of the first round's design, which sets the later rounds
     decoder: str = "bayes"
-    clear_below: float = DOUBT  # the planner's knob for sensitivity
+    # The planner's two knobs for sensitivity: the probability from which a sample that has a
+    # negative well is retested, and from which it ends as inconclusive if it no longer can be.
+    clear_below: float = DOUBT
+    conflict_from: float = CONFLICT
     confirm: bool = True
 
 
@@ -40,6 +44,7 @@ class Assessment(NamedTuple):
     risk: Floats  # the prior, after re-estimating the prevalence
     negative: Bools
     positive: Bools
+    declared: Bools  # positive in the decoder's estimate, confirmed or not
     unexplained: Bools  # per pool: reactive, though none of its members is likely to be positive
 
     @property
@@ -64,7 +69,10 @@ def assess(
         rule.clear_below, 2 * rule.clear_below / rule.max_pool_size + 4 * rule.clear_below**2
     )
     threshold = np.where(chances >= 2, pooled, rule.clear_below)
-    threshold[(chances == 0) | (own_negatives > 0)] = DOUBT
+    threshold[own_negatives > 0] = DOUBT
+    # A surge raises every probability, and would otherwise leave many samples without a call.
+    surge = np.maximum(risk / prior.risk, 1)
+    threshold = np.where(chances, threshold, np.minimum(rule.conflict_from * surge, 0.5))
     cleared, declared = probability < threshold, probability > 0.5
     if rule.decoder != "bayes":
         estimate = decoders.decode(rule.decoder, evidence, prior)
@@ -79,19 +87,24 @@ def assess(
     positive = unopposed | (likely & (design.sample_sums(own_positive) > 0))
     if rule.rounds == 1 or not rule.confirm:
         # With a test left, only near certainty skips it; with none, the decoder's word stands.
-        inferred = declared & (likely if rule.decoder == "bayes" else ~negative)
+        inferred = declared & (probability >= SURE if rule.decoder == "bayes" else ~negative)
         inferred &= (chances == 0) | (probability >= 1 - DOUBT)
         positive |= inferred & (design.sample_sums(evidence.outcomes == POSITIVE) > 0)
     negative &= ~positive
 
-    # Never close the book on a pool that probably holds a positive, or that reacted strongly.
+    # A pool that nothing explains: retest its likely members. Once that cannot be done, or has
+    # been, they stay open only if the pool reacted strongly or they may well hold the positive.
+    retested, doubt = own_negatives > 0, probability * negative
     orphan = reactive & (design.pool_sums(~negative) == 0)
+    hiding = reactive & (design.pool_sums(doubt) > 0.5)
     strong = orphan & ~np.isnan(evidence.values) & ~late & (evidence.outcomes == POSITIVE)
-    hiding = reactive & (design.pool_sums(probability * negative) > 0.5)
-    suspects = _likeliest(design, strong | hiding, probability * negative)
-    suspects |= _likeliest(design, orphan, probability) & (chances > 0) & (own_negatives == 0)
+    conflict = strong | (reactive & (design.pool_sums(doubt * retested) > CONFLICT))
+    suspects = _likeliest(design, orphan | hiding, doubt) & (chances > 0) & ~retested
+    suspects |= _likeliest(design, conflict, doubt) & retested
     unexplained = orphan | hiding | (reactive & (design.pool_sums(probability + positive) < 0.5))
-    return Assessment(probability, risk, negative & ~suspects, positive, unexplained & ~alone)
+    return Assessment(
+        probability, risk, negative & ~suspects, positive, declared, unexplained & ~alone
+    )
 
 
 def _late(assay: Assay, evidence: Evidence) -> Bools:

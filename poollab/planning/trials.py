@@ -15,7 +15,7 @@ from poollab.model.design import Design, Rows
 from poollab.model.evidence import Prior
 from poollab.model.response import detection_chance, draw_loads, read_pools
 from poollab.planning.retest import next_round
-from poollab.planning.rule import Rule, assess
+from poollab.planning.rule import DOUBT, Rule, assess
 
 SAMPLES_AT_ONCE = 6_000  # beliefs and messages stay in the processor's cache
 ONE_BATCH_DECODERS = ("spiv", "mn")
@@ -32,7 +32,11 @@ class Tally(NamedTuple):
     inconclusive: Floats
     # `missed` as the decoder's own probabilities foretell it: the same mean, far less scatter.
     missed_in_expectation: Floats
+    diluted: Floats  # of `missed`: too weak for their pools, though a test alone would find them
     rounds: Floats
+    # The probabilities of samples that were called negative in spite of a reactive well, so that a
+    # lower `conflict_from` can be judged without playing again. Not per batch.
+    doubts: Floats
 
     @classmethod
     def joined(cls, parts: "list[Tally]") -> "Tally":
@@ -104,8 +108,13 @@ def _play_together(
         return np.asarray(per_sample.reshape(batches, samples).sum(axis=1), np.float64)
 
     truth, repeat = load > 0, found.open
-    repeat_fails = np.zeros(len(load))
-    repeat_fails[repeat & truth] = 1 - detection_chance(assay, -np.log2(load[repeat & truth]))
+    ct, alone, weak = -np.log2(load[truth]), np.zeros(len(load)), np.zeros(len(load))
+    alone[truth] = detection_chance(assay, ct)
+    pool_size = np.tile(first.sample_sums(first.sizes) / np.maximum(first.splits, 1), batches)
+    pooled = detection_chance(assay, ct + np.log2(np.maximum(pool_size[truth], 1)))
+    weak[truth] = alone[truth] * (pooled < 0.9 * alone[truth])
+    repeat_fails = repeat * truth * (1 - alone)
+    doubted = found.negative & (found.probability >= DOUBT)
     return Tally(
         tests=total(tested.sample_sums(1 / np.maximum(tested.sizes, 1)) + repeat).round()
         + np.count_nonzero(first.sizes == 0),
@@ -115,7 +124,9 @@ def _play_together(
         false_positives=total(~truth * (found.positive + repeat * (1 - assay.specificity))),
         inconclusive=total(repeat),
         missed_in_expectation=total(found.probability * found.negative + repeat_fails),
+        diluted=total(weak * found.negative),
         rounds=rounds,
+        doubts=found.probability[doubted & (tested.sample_sums(evidence.reactive) > 0)],
     )
 
 

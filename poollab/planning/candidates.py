@@ -1,0 +1,267 @@
+"""First rounds that are worth simulating, screened by rough formulas.
+
+The samples fall into strata: by group, and by risk where risks differ widely. A family gives every
+sample the same number of pools, and lists its designs from the largest pools that the limits and
+the sensitivity floor allow down to small ones.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from poollab import designs
+from poollab.designs.informative import informative_dorfman
+from poollab.designs.multichannel import CHANNELS, columnwise
+from poollab.designs.regular import regular
+from poollab.designs.simple import array, dorfman, individual
+from poollab.errors import InputError
+from poollab.model.arrays import Ints
+from poollab.model.design import Design
+from poollab.planning.brief import Brief
+from poollab.planning.classic import Population
+
+STEP = 1.12  # between the numbers of pools of neighbours in a family
+MOST_SPLITS = 12
+RISK_BAND = 4.0  # the ratio of risks within a stratum
+LOW_RISK_STRATUM = 100  # fewer low-risk samples than this just join the others
+INCONCLUSIVE_PRICE = 10.0  # in tests, for a plan of one round
+STRUCTURED = ("array", "transversal", "hypercube", "sparse")
+
+
+class Candidate(NamedTuple):
+    name: str
+    design: Design
+
+
+@dataclass(frozen=True)
+class Stratum:
+    samples: Ints
+    people: Population
+
+    def rough_tests(self, pools: int, splits: int, rounds: int) -> float:
+        """As if a negative well always cleared its members."""
+        count, assay, p = len(self.samples), self.people.assay, self.people.prevalence
+        size = count * splits / pools
+        if size <= 1:
+            return float(pools)
+        reacts = 1 - assay.specificity * (1 - p * assay.sensitivity) ** (size - 1)
+        # In a crowded design one positive can share two of a sample's pools, or all of them.
+        sharing = max(count * math.comb(splits, 2) / max(math.comb(pools, 2), 1) - 1, 0)
+        twins = max(count / math.comb(pools, splits) - 1, 0) * (splits > 1)
+        doubled = math.comb(splits, 2) * sharing * p * (1 - reacts) * reacts ** max(splits - 2, 0)
+        stuck = min(reacts**splits + max(doubled, twins * p), 1) * (1 - p)
+        if rounds == 1:
+            return pools + count * stuck * INCONCLUSIVE_PRICE
+        each = min(1, 1.9 * math.sqrt(p / (p + stuck))) if rounds > 2 else 1
+        return pools + count * (p + stuck) * each
+
+    def largest_pool(self, splits: int, limit: int, floor: float) -> int:
+        """Beyond this size, too many positives leave no trace in any of their pools."""
+        low, high = 1, limit
+        while low < high:
+            size = (low + high + 1) // 2
+            silent = (1 - self.people.reacts(size)) ** splits
+            covered = float(self.people.strongest(size - 1) @ self.people.reacts(size)) ** splits
+            reach = 1 - float(self.people.positive @ silent) * (1 - covered)
+            low, high = (size, high) if reach >= floor else (low, size - 1)
+        return low
+
+
+class Family:
+    """Designs with `splits` pools per sample. Step 0 is the best by the rough formula."""
+
+    def __init__(self, brief: Brief, splits: int, floor: float) -> None:
+        self.brief, self.splits = brief, splits
+        self.strata = _strata(brief, by_risk=splits > 1 and brief.pools is None)
+        self.rounds = min(brief.rounds, 1 + brief.max_splits - splits)
+        self.largest = brief.max_pool_size
+        if brief.pools is None:
+            self.largest = max(
+                stratum.largest_pool(splits, brief.max_pool_size, floor) for stratum in self.strata
+            )
+        # A small or high-risk stratum may do better with fewer pools per sample.
+        choices = range(1, splits + 1) if len(self.strata) > 1 else [splits]
+        if brief.pools is None:
+            self.shapes = [self._best_shape(stratum, choices) for stratum in self.strata]
+        else:
+            self.shapes = self._shares(brief.pools)
+        self.at = cache(self._build)
+
+    def _fewest_pools(self, count: int, splits: int) -> int:
+        return max(math.ceil(count * splits / self.largest), splits + (splits > 1))
+
+    def _best_shape(self, stratum: Stratum, choices: "range | list[int]") -> tuple[int, int]:
+        count = len(stratum.samples)
+        shapes = [(count, 1)] if len(self.strata) > 1 else []
+        for splits in choices:
+            fewest = self._fewest_pools(count, splits)
+            ladder = np.unique(np.geomspace(fewest, max(count - 1, fewest), 80).round())
+            shapes += [(int(pools), splits) for pools in ladder]
+        return min(shapes, key=lambda shape: stratum.rough_tests(*shape, self.rounds))
+
+    def _shares(self, pools: int) -> list[tuple[int, int]]:
+        """`pools` shared out among the groups; nothing if they are too few or too many."""
+        counts = [len(stratum.samples) for stratum in self.strata]
+        splits = [self.splits if count > self.splits else 1 for count in counts]
+        shares = [self._fewest_pools(*pair) for pair in zip(counts, splits, strict=True)]
+        transfers = np.multiply(counts, splits)
+        if not sum(shares) <= pools <= transfers.sum():
+            return []
+        for _ in range(pools - sum(shares)):
+            shares[int((transfers / shares).argmax())] += 1
+        return list(zip(shares, splits, strict=True))
+
+    def _shapes_at(self, step: int) -> list[tuple[int, int]]:
+        if self.brief.pools is not None:
+            return self.shapes
+        shapes = []
+        for stratum, (pools, splits) in zip(self.strata, self.shapes, strict=True):
+            count = len(stratum.samples)
+            unit = 1 if self.brief.seats is None else CHANNELS
+            wanted = (max if step > 0 else min)(round(pools * STEP**step), pools + step * unit)
+            wanted = max(wanted, self._fewest_pools(count, splits))
+            shapes.append((count, 1) if max(pools, wanted) >= count else (wanted, splits))
+        return shapes
+
+    def rough_tests_at(self, step: int) -> float:
+        pairs = zip(self.strata, self._shapes_at(step), strict=True)
+        return sum(stratum.rough_tests(*shape, self.rounds) for stratum, shape in pairs)
+
+    def has(self, step: int) -> bool:
+        """Whether the step differs from the one before it, seen from step 0."""
+        towards_zero = step - (step > 0) + (step < 0)
+        return bool(self.shapes) and (
+            not step or self._shapes_at(step) != self._shapes_at(towards_zero)
+        )
+
+    def _build(self, step: int) -> Candidate:
+        rng, shapes = np.random.default_rng([self.brief.seed, self.splits]), self._shapes_at(step)
+        parts = [
+            self._part(stratum.samples, pools, splits, step, rng)
+            for stratum, (pools, splits) in zip(self.strata, shapes, strict=True)
+        ]
+        design = _joined(self.brief, self.strata, parts)
+        if design.sizes.max() == 1 and design.splits.max() == 1:
+            return Candidate("individual", design)
+        two_stage = self.brief.rounds <= 2 or self.brief.design == "dorfman"
+        disjoint = design.splits.max() == 1 and two_stage and self.brief.design != "regular"
+        return Candidate("dorfman" if disjoint else "regular", design)
+
+    def _part(self, samples: Ints, pools: int, splits: int, step: int, rng: Generator) -> Design:
+        brief, risk = self.brief, self.brief.prior.risk[samples]
+        if brief.seats is not None and pools < len(samples):
+            seats = brief.seats[samples]
+            lanes = len(np.unique(seats // CHANNELS))
+            fewest = math.ceil(lanes * splits / self.largest)
+            return columnwise(seats, max(round(pools / CHANNELS), fewest, splits), splits, rng)
+        if splits > 1:
+            return regular(len(samples), pools, splits, rng)
+        if np.ptp(risk) == 0:
+            return dorfman(len(samples), pools)
+        if brief.pools is not None:
+            return dorfman(len(samples), pools).relabelled(
+                np.argsort(risk, kind="stable"), len(risk)
+            )
+        largest = min(self.largest, max(1, int(self.largest / STEP ** (2 * step))))
+        return informative_dorfman(risk, min(largest, len(risk)), brief.prior.assay)
+
+
+def families(brief: Brief, floor: float) -> list[Family]:
+    """The most promising first."""
+    most = min(brief.first_splits, 1 if brief.design == "dorfman" else MOST_SPLITS)
+    fewest = 2 if brief.design == "regular" and most > 1 and brief.samples > 2 else 1
+    found = (Family(brief, splits, floor) for splits in range(fewest, min(most, brief.samples) + 1))
+    return sorted((each for each in found if each.shapes), key=lambda each: each.rough_tests_at(0))
+
+
+def one_by_one(brief: Brief) -> Candidate:
+    return Candidate("individual", individual(brief.samples))
+
+
+def square_arrays(brief: Brief) -> list[Candidate]:
+    """The few sides that look best."""
+    strata = _strata(brief, by_risk=False)
+    sides = range(2, max(min(brief.max_pool_size, math.isqrt(brief.samples) + 1), 2) + 1)
+    built = (
+        _joined(brief, strata, [array(len(s.samples), side) for s in strata]) for side in sides
+    )
+    ranked = sorted(built, key=lambda design: rough_tests_of(design, brief))
+    smaller = [design for design in ranked if design.sizes.max() < ranked[0].sizes.max() * 0.8]
+    return [Candidate("array", design) for design in ranked[:2] + smaller[:1]]
+
+
+def named(brief: Brief, name: str, splits: int | None = None) -> Candidate:
+    """A design of the table, with its own default parameters, in each group."""
+    strata, rng = _strata(brief, by_risk=False), np.random.default_rng(brief.seed)
+    if len(strata) > 1 and (brief.pools or name == "spatially-coupled"):
+        raise InputError(
+            f"This {name} design spans all samples, but the list has groups. Plan each group on "
+            "its own, or leave out --design."
+        )
+    staged = name in ("hierarchical", "delta-splitting")
+    parts = []
+    for stratum in strata:
+        request = designs.Request(
+            len(stratum.samples),
+            float(brief.prior.risk[stratum.samples].sum()),
+            brief.pools,
+            min(brief.rounds, brief.max_splits) if staged else splits,
+            brief.max_pool_size,
+            brief.max_splits if staged else max(brief.first_splits, 1),
+        )
+        parts.append(designs.build(name, request, rng))
+    design = parts[0] if len(parts) == 1 else _joined(brief, strata, parts)
+    left_out = np.flatnonzero(design.splits == 0)
+    alone = individual(len(left_out)).relabelled(left_out, brief.samples) if len(left_out) else None
+    return Candidate(name, Design.stacked(brief.samples, [design, alone]) if alone else design)
+
+
+def structured_rivals(brief: Brief, leader: Design) -> Iterator[Candidate]:
+    """The designs from the literature, where one looks cheaper than the leader."""
+    size, splits = int(leader.sizes.max()), int(leader.splits.max())
+    if splits < 2 or brief.pools or brief.seats is not None or np.ptp(brief.prior.risk):
+        return
+    for name in STRUCTURED:
+        try:
+            rival = named(replace(brief, max_pool_size=size), name)
+        except InputError:
+            continue
+        if rough_tests_of(rival.design, brief) < 0.99 * rough_tests_of(leader, brief):
+            yield rival
+
+
+def rough_tests_of(design: Design, brief: Brief) -> float:
+    """Two rounds with a perfect assay, as if no two pools shared more than one sample."""
+    risk = brief.prior.risk
+    clean = np.exp(design.pool_sums(np.log1p(-risk)))[design.pool_of_entry]
+    members = design.by_pool.items
+    stuck = np.maximum(1 - clean / (1 - risk[members]), 1e-12)
+    stuck = np.exp(np.bincount(members, np.log(stuck), design.samples))
+    return float(np.count_nonzero(design.sizes) + (risk + (1 - risk) * stuck).sum())
+
+
+def _strata(brief: Brief, by_risk: bool) -> list[Stratum]:
+    risk = brief.prior.risk
+    bands = np.zeros(len(risk), np.int64)
+    if by_risk:
+        bands = (np.log(risk / np.median(risk)) / math.log(RISK_BAND)).round().astype(np.int64)
+        bands = np.maximum(bands, -1 if (bands < 0).sum() >= LOW_RISK_STRATUM else 0) + 1
+    keys = bands if brief.groups is None else brief.groups * (bands.max() + 1) + bands
+    order = np.argsort(keys, kind="stable")
+    people = cache(lambda prevalence: Population(brief.prior.assay, prevalence))
+    return [
+        Stratum(samples, people(round(float(risk[samples].mean()), 12)))
+        for samples in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    ]
+
+
+def _joined(brief: Brief, strata: list[Stratum], parts: list[Design]) -> Design:
+    return Design.stacked(
+        brief.samples,
+        (part.relabelled(s.samples, brief.samples) for s, part in zip(strata, parts, strict=True)),
+    )
