@@ -5,10 +5,10 @@ from pathlib import Path
 
 from poollab.errors import InputError
 from poollab.readers import files
+from poollab.readers.sample_ids import unprintable
 from poollab.readers.sheets import Row, Sheet, cell, load_sheets
 from poollab.readers.tables import Vocabulary, find_tables
 from poollab.readers.words import key, listed, number, plain_label, quoted
-from poollab.readers.sample_ids import unprintable
 
 _VOCABULARY = Vocabulary(
     sample="sample id, sample, samples, sample name, specimen id, specimen, barcode, id",

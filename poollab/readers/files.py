@@ -10,6 +10,7 @@ MEGABYTE = 1_000_000
 LARGEST_FILE = 50 * MEGABYTE
 LARGEST_UNPACKED = 250 * MEGABYTE
 MOST_MEMBERS = 2_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
 
 
 def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
@@ -36,20 +37,27 @@ def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
     return data
 
 
-def decode_text(name: str, data: bytes) -> str:
+def decode_text(name: str, data: bytes) -> tuple[str, bool]:
+    """The text, and whether its code page had to be guessed."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "utf_16_le", "cp1252", "cp1251"],
-        threshold=1.0,  # barcodes look like noise to its test for garbled text
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    # Barcodes and numbers look garbled to the library, so no reading is dropped for its score.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(
+        matches,
+        key=lambda m: (not _is_unicode(m.could_be_from_charset), m.chaos, m.encoding != "cp1252"),
+        default=None,
+    )
+    if match is None or "\0" in str(match):
         raise InputError(
-            f"{name} is neither text nor a workbook. Save it as CSV (UTF-8) or as .xlsx."
+            f"{name} is neither text in a known encoding nor a workbook. "
+            "Save it as CSV (UTF-8) or as .xlsx."
         )
-    return text
+    return str(match), not _is_unicode(match.could_be_from_charset)
+
+
+def _is_unicode(encodings: list[str]) -> bool:
+    return any(encoding.startswith("utf") for encoding in encodings)
 
 
 def damaged(name: str) -> InputError:
@@ -59,7 +67,7 @@ def damaged(name: str) -> InputError:
 
 
 def is_zip(data: bytes) -> bool:
-    return data.startswith(b"PK\x03\x04")
+    return data.startswith((b"PK\x03\x04", b"PK\x07\x08"))  # CFX writes the second
 
 
 def open_zip(name: str, data: bytes) -> zipfile.ZipFile:

@@ -8,7 +8,7 @@ from poollab.readers.result_tables import VOCABULARY
 from poollab.readers.results import typed_result
 from poollab.readers.sheets import load_sheets
 from poollab.readers.tables import Table, find_tables
-from poollab.readers.words import is_result, number
+from poollab.readers.words import is_result
 
 
 def read_past_cts(path: Path) -> list[float]:

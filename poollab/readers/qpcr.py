@@ -21,6 +21,7 @@ _EMPTY_MEANS_NO_CT = [
     {"well", "fluor", "content"},  # Bio-Rad CFX
     {"well", "fluor", "cqmean"},
     {"pos", "cp", "include"},  # LightCycler 480
+    {"pos", "cp", "standard"},
     {"position", "crossingpoint"},
     {"no", "ct", "repct"},  # Rotor-Gene
     {"no", "ct", "ctcomment"},
@@ -62,7 +63,7 @@ class Export:
         names = _names(table)
         self._empty_means_no_ct = any(marks <= names for marks in _EMPTY_MEANS_NO_CT)
         # LightCycler 96 gives every reaction a Cq, so only its call says which amplified.
-        self._call_decides = {"position", "genename", "call"} <= names
+        self._call = table.column("result") if {"position", "genename", "call"} <= names else None
 
     @property
     def channel(self) -> tuple[str, str]:
@@ -95,7 +96,7 @@ class Export:
                     "use the file as the instrument wrote it.",
                 )
             state, value = ("detected", value) if value else ("not_detected", None)
-        if self._call_decides and word_state(cell(row, table.column("result"))) == "not_detected":
+        if _verdict(cell(row, self._call)) == "not_detected":
             state, value = "not_detected", None
         return with_flags(table, index, column, (state, value))
 
@@ -110,7 +111,16 @@ def with_flags(table: Table, index: int, column: int, result: Result) -> Result:
 
     if any(key(t) in _YES for t in texts("omit")) or any(key(t) in _NO for t in texts("include")):
         return "invalid", value
-    verdicts = {_verdict(text) for text in texts("flag") + texts("result") if text}
+    flags = texts("flag") + texts("result")
+    if state == "not_detected":
+        # Applied Biosystems' doubts about a curve or a well's control qualify a Ct, not its absence.
+        curve = [
+            cell(row, c) for c in columns.get("flag", ()) if key(table.header[c]) == "ampstatus"
+        ]
+        flags = [text for text in flags if key(text) != "unconfirmed"]
+        if any(key(text) == "inconclusive" for text in curve):
+            flags.remove(curve[0])
+    verdicts = {_verdict(text) for text in flags if text}
     if any(key(text) in _YES for text in texts("no_amp")):
         verdicts.add("not_detected")
     verdicts.discard(None)
@@ -129,9 +139,7 @@ def with_flags(table: Table, index: int, column: int, result: Result) -> Result:
 def _verdict(text: str) -> State | None:
     if text.casefold() in ("-", "--", "---", "n/a", "na", "nan"):
         return None  # a filler
-    return (
-        _VERDICTS.get(key(text))
-        or word_state(text)
-        or word_state(key(text.partition(" - ")[0]))
-        or word_state(text[:1] if text.startswith("? ") else "")
-    )
+    if text.startswith("? "):  # LightCycler 480: "? - Detector Call uncertain"
+        return "inconclusive"
+    # By key, for CFX's "(+) Positive".
+    return _VERDICTS.get(key(text)) or word_state(text) or word_state(key(text))

@@ -15,8 +15,15 @@ from poollab.readers import files
 from poollab.readers.form import read_deviations, read_operator, read_record
 from poollab.readers.grids import find_grids
 from poollab.readers.result_grids import is_plate_reader, read_grids
-from poollab.readers.result_tables import VOCABULARY, merge_tables, result_tables, tables_of_targets
+from poollab.readers.result_tables import (
+    VOCABULARY,
+    holds_signals,
+    merge_tables,
+    result_tables,
+    tables_of_targets,
+)
 from poollab.readers.sheets import Sheet, load_sheets
+from poollab.readers.softmax import softmax_grids
 from poollab.readers.words import key
 
 Source = Literal["ct", "signal", "typed"]
@@ -60,11 +67,13 @@ def _find(sheets: list[Sheet], wanted: str | None) -> tuple[Source, list[Reading
         main = [found for found in exports if key(found.table.sheet.name) == "results"]
         if readings := merge_tables(main or exports):
             return "ct", readings
+    if grids := [grid for sheet in sheets for grid in softmax_grids(sheet)]:
+        return "signal", read_grids(grids, wanted, signal=True)
     grids = [grid for sheet in sheets for grid in find_grids(sheet)]
     if is_plate_reader(sheets, grids):
         return "signal", read_grids(grids, wanted, signal=True)
     if readings := merge_tables(tables):
-        return "typed", readings
+        return "signal" if all(map(holds_signals, tables)) else "typed", readings
     if grids:
         return "typed", read_grids(grids, wanted, signal=False)
     if readings := merge_tables([t for sheet in sheets for t in tables_of_targets(sheet)]):

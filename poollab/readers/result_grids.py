@@ -26,7 +26,7 @@ _LAYOUT = re.compile(
 _BLANKED = re.compile(r"blank", re.I)
 _DERIVED = re.compile(
     r"correct|subtract|conc|ratio\b|\bmean|average|\bfit|curve|reduced|norm|%|\bcv\b|delta|"
-    r"difference|calculat|based on|std ?dev|pathlength|quantity|\bs/co\b",
+    r"difference|calculat|based on|std ?dev|pathlength|quantity|dilution|r-squared|\blog\b|\bs/co\b",
     re.I,
 )
 _CT = re.compile(r"\bc[tqp]s?\b", re.I)
@@ -35,22 +35,28 @@ _CT = re.compile(r"\bc[tqp]s?\b", re.I)
 def is_plate_reader(sheets: list[Sheet], grids: list[Grid]) -> bool:
     if not grids or any(_CT.search(grid.label) for grid in grids):
         return False
+    # Nobody types pages of notes around a grid. In an export, "-" marks an unused well.
+    in_grids = {(grid.sheet.name, row) for grid in grids for _, row, _ in grid.cells}
+    drawn_on = {name for name, _ in in_grids}
+    lines = sum(any(row) for sheet in sheets if sheet.name in drawn_on for row in sheet.rows)
+    if lines - len(in_grids) > 20 + 3 * len(grids):
+        return True
+    words = " ".join(" ".join(row[:4]) for sheet in sheets for row in sheet.rows[:500])
+    named = bool(_PLATE_READER.search(words))
     values = [value for grid in grids for text in grid.texts() if (value := number(text))]
-    if not values:
-        return False
-    words = " ".join(" ".join(row[:4]) for sheet in sheets for row in sheet.rows[:100])
     # No Ct is as small as an optical density, and no count is a fraction.
     fractions = [value for value in values if value % 1]
-    return bool(_PLATE_READER.search(words)) or (len(fractions) > 3 and median(fractions) < 5)
+    return (named and bool(values)) or (len(fractions) > 3 and median(fractions) < 5)
 
 
 def read_grids(grids: list[Grid], wanted: str | None, signal: bool) -> list[Reading]:
     usable = [grid for grid in grids if _holds_results(grid, signal)]
     # With none, reading on names the first cell that is no result.
-    usable = usable or [grid for grid in grids if not _LAYOUT.search(grid.label)][:1]
+    if not usable and not signal:
+        usable = [grid for grid in grids if not _LAYOUT.search(grid.label)][:1]
     if not usable:
         raise InputError(
-            f"{grids[0].sheet.file} holds a plate layout but no results. Export the results too."
+            f"{grids[0].sheet.file} has plate grids, but none with results in it. Export the endpoint read."
         )
     plates = defaultdict(list)
     for grid in usable:
@@ -62,7 +68,7 @@ def read_grids(grids: list[Grid], wanted: str | None, signal: bool) -> list[Read
         grid = _choose(_told_apart(choices), wanted, signal)
         # A reader calls the only plate of every file "Plate 1", whichever it is in the round.
         label = "" if signal and len(plates) == 1 else plate
-        sheet, cells = grid.sheet, list(grid.cells())
+        sheet, cells = grid.sheet, grid.cells
         refuse_thousands(sheet, [(row, column) for _, row, column in cells], ct_like=not signal)
         for well, row, column in cells:
             result = (_signal if signal else typed_result)(sheet, row, column)

@@ -22,7 +22,7 @@ from poollab.readers.words import (
 )
 
 VOCABULARY = Vocabulary(
-    well="well position, well, well id, wells, position, pos, well no, well number, well name, "
+    well="well position, well positions, well, well id, wells, position, pos, well no, well number, well name, "
     "tube, tube no, tube number, no",
     row="row, well row",
     column="column, col, well col, well column",
@@ -36,11 +36,11 @@ VOCABULARY = Vocabulary(
     "threshold cycle (c(t)), cycle threshold, ct (drn), ct (dr), cq (∆rn), cq (∆r), cq (drn), "
     "cq (dr), cq (rn), cq (r), ct (rn), ct (r)",
     result="result, results, test result, pool result, outcome, interpretation, call",
-    value="value, count, od, absorbance, abs, signal, reading",
+    value="value, count, reading",
     flag="amp status, status, ct comment, status codes",
     no_amp="noamp",
     omit="omit, omitted, exclude, excluded",
-    include="include, included",
+    include="include, included, inc",
     task="task, content, well type, sample type, type",
     other="role, note, notes, comment, comments, remark, remarks, date, time, operator, samples",
 )
@@ -55,6 +55,9 @@ _NOT_A_TARGET = re.compile(
     r"d?rn|rfu|volume|ul|quantity|qty|conc|concentration|dilution|number|size|id)(?![a-z])|[δ∆%]|^[_?]",
     re.I,
 )
+
+
+_SIGNAL = re.compile("(?:od|abs|absorbance)(?:[0-9]{3}(?:nm)?)?|signal|rawdata|rfu|rlu")
 
 
 class ResultTable(NamedTuple):
@@ -91,18 +94,24 @@ def tables_of_targets(sheet: Sheet) -> list[ResultTable]:
     return found
 
 
+def holds_signals(found: ResultTable) -> bool:
+    return all(_SIGNAL.fullmatch(key(found.table.header[column])) for column in found.columns)
+
+
 def _is_header(row: Row, columns: Columns) -> bool:
     places = columns.get("well", []) + columns.get("pool", [])
-    if not places and not ("row" in columns and "column" in columns):
-        return False
-    # A result may be spelt like a column name ("pos", "no"), but no header holds a well.
-    if any(parse_well(text) and key(text) not in ("n1", "n2", "n3") for text in row[:3]):
-        return False
-    return (
-        sum(map(bool, row)) > 1
-        and not all(word_state(row[c]) for c in places or [0])
-        or (len(columns) > 2 or (len(columns) == 2 and ("ct" in columns or "result" in columns)))
+    if not places:
+        return "row" in columns and "column" in columns
+    # "pos" and "no" are results too, so they need the name of a result beside them.
+    if all(word_state(row[column]) for column in places):
+        return bool({"ct", "result", "value", "sample"} & columns.keys()) and not _has_well(row)
+    return sum(map(bool, row)) > 1 and (
+        (len(columns) > 1 and "result" in columns) or not _has_well(row[: places[0]])
     )
+
+
+def _has_well(row: Row) -> bool:
+    return any(map(parse_well, row))
 
 
 def _result_columns(table: Table) -> dict[int, str]:
@@ -121,9 +130,12 @@ def _result_columns(table: Table) -> dict[int, str]:
     for role in "result", "value":
         if (column := table.column(role)) is not None:
             return {column: ""}
-    return {
-        c: "" for c, name in enumerate(table.header) if re.fullmatch("od[0-9]{3}(nm)?", key(name))
-    }
+    return _signal_columns(table)
+
+
+def _signal_columns(table: Table) -> dict[int, str]:
+    names = {c: name for c, name in enumerate(table.header) if _SIGNAL.fullmatch(key(name))}
+    return names if len(names) > 1 else dict.fromkeys(names, "")
 
 
 def _trimmed(table: Table) -> Table:

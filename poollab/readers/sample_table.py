@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from poollab.errors import InputError
 from poollab.model.plates import parse_well
+from poollab.readers.grids import column_runs
 from poollab.readers.sheets import Sheet, cell, column_letters
 from poollab.readers.tables import Columns, Table, Vocabulary
 from poollab.readers.words import key, listed, quoted
@@ -83,6 +84,14 @@ def _headed(sheet: Sheet, id_column: str | None) -> Table | None:
         if score > best:
             best, table = score, Table(sheet, index, len(sheet.rows), columns)
     return table
+
+
+def has_id_header(sheet: Sheet) -> bool:
+    """Over a column; "Samples" over a grid is a title."""
+    table = _headed(sheet, None)
+    if table is None or not {"own_id", "id"} & table.columns.keys():
+        return False
+    return not any(map(column_runs, sheet.rows[table.top : table.top + 3]))
 
 
 def _is_named(name: str, wanted: str) -> bool:

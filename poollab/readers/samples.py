@@ -12,7 +12,7 @@ from poollab.readers import files
 from poollab.readers.grids import find_grids
 from poollab.readers.sample_columns import Extras
 from poollab.readers.sample_ids import check_ids, unprintable
-from poollab.readers.sample_table import NAMES, find_sample_table
+from poollab.readers.sample_table import NAMES, find_sample_table, has_id_header
 from poollab.readers.sheets import Sheet, cell, load_sheets
 from poollab.readers.tables import Table, Vocabulary
 from poollab.readers.words import key, quoted, well_or_tube
@@ -56,6 +56,11 @@ def read_samples(path: Path, id_column: str | None = None) -> tuple[Samples, lis
     kept = [i for i, (_, text) in enumerate(listing) if _is_tube(text)]
     ids = [listing[i][1] for i in kept]
     check_ids(path.name, ids, lambda i: sheet.where(rows[kept[i]], column))
+    if sheet.guessed_encoding and (example := next((t for t in ids if not t.isascii()), None)):
+        notices.append(
+            f"{path.name} does not state its encoding. If {quoted(example)} is misspelt, "
+            'save the list as "CSV UTF-8" and plan again.'
+        )
     racks, wells = _places(table, rows, notices)
     _report_unread([text for _, text in listing], racks, wells, notices)
     extras = Extras(table, [rows[i] for i in kept], notices)
@@ -159,25 +164,26 @@ def _refuse_shared_places(samples: Samples, sheet: Sheet, rows: list[int]) -> No
 
 
 def _rack_maps(sheets: list[Sheet]) -> tuple[Samples, list[str]] | None:
-    """Racks drawn as grids, with an ID in each cell."""
-    small = [sheet for sheet in sheets if not sheet.hidden and len(sheet.rows) < 2_000]
-    grids = [grid for sheet in small for grid in find_grids(sheet) if len(grid.lines) > 1]
-    if not grids or any(
-        Vocabulary(**NAMES).columns(row).keys() & {"own_id", "id"}
-        for sheet in sheets
-        for row in sheet.rows[:20]
-        if sum(map(bool, row)) < 8
-    ):
+    """Racks drawn as grids, with an ID in each cell. A table of samples comes first."""
+    visible = [sheet for sheet in sheets if not sheet.hidden]
+    if any(has_id_header(sheet) for sheet in visible):
         return None
+    grids = [grid for sheet in visible for grid in find_grids(sheet)]
     found = [
-        (text, f"Rack {order}", well, grid.sheet.where(row, column))
+        (text, grid.plate or f"Rack {order}", well, grid.sheet.where(row, column))
         for order, grid in enumerate(grids, 1)
-        for well, row, column in sorted(grid.cells(), key=lambda place: place[2])
+        for well, row, column in sorted(grid.cells, key=lambda place: place[2])
         if (text := cell(grid.sheet.rows[row], column))
     ]
+    if not found:
+        return None
     notices: list[str] = []
     _report_unread([f[0] for f in found], [f[1] for f in found], [f[2] for f in found], notices)
     tubes = [entry for entry in found if _is_tube(entry[0])]
     ids, racks, wells, places = ([entry[part] for entry in tubes] for part in range(4))
     check_ids(sheets[0].file, ids, places.__getitem__)
+    if len(set(zip(racks, wells, strict=True))) < len(ids):
+        raise InputError(
+            f"{sheets[0].file}: two grids show the same rack. Keep the one with the IDs."
+        )
     return Samples(ids=list(map(str, ids)), racks=racks, wells=wells), notices

@@ -54,7 +54,7 @@ def read_lab(path: Path) -> Lab:
 
 
 def _toml(path: Path) -> dict[str, Any]:
-    text = files.decode_text(path.name, files.read_bytes(path, LARGEST_SETTINGS))
+    text, _ = files.decode_text(path.name, files.read_bytes(path, LARGEST_SETTINGS))
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from poollab.errors import InputError
@@ -43,6 +43,7 @@ class Sheet:
     name: str = ""  # empty for a text file
     separator: str = ""  # empty for a workbook
     hidden: bool = False
+    guessed_encoding: bool = False
 
     def where(self, row: int, column: int | None = None) -> str:
         if column is None:
@@ -76,7 +77,8 @@ def load_sheets(
     if files.is_zip(data) or data.startswith(_OLD_EXCEL):
         sheets = _workbook(name, data)
     else:
-        sheets = [_text(name, files.decode_text(name, data), headers, listing)]
+        text, guessed = files.decode_text(name, data)
+        sheets = [replace(_text(name, text, headers, listing), guessed_encoding=guessed)]
     if not any(any(row) for sheet in sheets for row in sheet.rows):
         raise InputError(f"{name} is empty. Check that it was saved.")
     return sheets

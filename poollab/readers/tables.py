@@ -50,7 +50,12 @@ class Table:
     def column(self, role: str) -> int | None:
         """The column that has this role. Two of one name cannot be told apart."""
         found = self.columns.get(role)
-        if found and len(found) > 1 and key(self.header[found[0]]) == key(self.header[found[1]]):
+        if (
+            found
+            and len(found) > 1
+            and key(self.header[found[0]]) == key(self.header[found[1]])
+            and self.values(found[0]) != self.values(found[1])
+        ):
             raise self.sheet.error(
                 self.top,
                 found[1],

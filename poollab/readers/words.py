@@ -34,7 +34,7 @@ _SPELLINGS: dict[State, str] = {
     "uncertain, unconfirmed, suspect, grey zone, gray zone, presumptive positive, ?, +/-, ±, +-, "
     "ovrflw, overflow, over, #sat, range?",
     "invalid": "invalid, inv, fail, failed, failure, error, err, void, inhibited, repeat, omit, "
-    "omitted, excluded, masked, lost, missing, no result, not tested, not done, nt, nr, n/a, na, nan, "
+    "omitted, excluded, masked, missed, path?, lost, missing, no result, not tested, not done, nt, nr, n/a, na, nan, "
     "#n/a, --, ---, ?????",
 }
 
