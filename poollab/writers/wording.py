@@ -129,7 +129,7 @@ def open_calls(report: Report) -> list[Call]:
     """Every call that is not negative: positives first, then inconclusive, then pending."""
     order = {"positive": 0, "inconclusive": 1, "retest": 2}
     calls = [call for call in report.calls if call.call != "negative"]
-    return sorted(calls, key=lambda call: (order[call.call], not call.confirmed))
+    return sorted(calls, key=lambda call: (order[call.call], not call.confirmed, call.target))
 
 
 def measurement(report: Report, well: ReadWell) -> str:

@@ -1,5 +1,6 @@
 """Barcodes as vector shapes: Code 128 where it holds the text and fits, else a QR code."""
 
+import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -26,27 +27,33 @@ class Symbol(NamedTuple):
         pages.operators.append(f"q 0 g {scale} {x:.2f} {y:.2f} cm {self.shapes} f Q")
 
 
-@lru_cache(maxsize=65536)
-def _rectangle(span: tuple[int, int], row: int) -> str:
-    return f"{span[0]} {row} {span[1] - span[0]} 1 re"
+@lru_cache(maxsize=8192)
+def _rectangles(pixels: bytes, x: int, y: int) -> str:
+    return " ".join(f"{x + run.start()} {y} {len(run[0])} 1 re" for run in _DARK.finditer(pixels))
 
 
 def _symbol(text: str, kind: zxingcpp.BarcodeFormat) -> Symbol:
     barcode = zxingcpp.create_barcode(text, kind)
     image = zxingcpp.write_barcode_to_image(barcode, add_quiet_zones=False)
     rows, columns = image.shape
-    rows = 1 if kind == zxingcpp.BarcodeFormat.Code128 else rows
+    # Code 128 is one row, in which each character takes 11 modules and so can be cached.
+    rows, piece = (1, 11) if kind == zxingcpp.BarcodeFormat.Code128 else (rows, columns)
     pixels = bytes(memoryview(image))  # type: ignore[arg-type]
     shapes = [
-        _rectangle(run.span(), rows - 1 - row)
+        _rectangles(pixels[row * columns : (row + 1) * columns][x : x + piece], x, rows - 1 - row)
         for row in range(rows)
-        for run in _DARK.finditer(pixels[row * columns : (row + 1) * columns])
+        for x in range(0, columns, piece)
     ]
     return Symbol(" ".join(shapes), columns, rows)
 
 
 def qr_code(text: str) -> Symbol:
     return _symbol(text, zxingcpp.BarcodeFormat.QRCode)
+
+
+def bars_width(characters: int) -> float:
+    """Room for Code 128: 11 modules a character, and 35 to start, check and stop."""
+    return math.ceil((11 * characters + 35 + 2 * QUIET_BARS) * BAR)
 
 
 def code_128(text: str, room: float) -> Symbol | None:

@@ -14,7 +14,7 @@ TITLE, HEADING, STRONG = Style(BOLD, 20), Style(BOLD, 11.5), Style(BOLD, 9)
 BODY, SMALL, LABEL = Style(REGULAR, 9), Style(REGULAR, 7.5), Style(BOLD, 7.5)
 ID, WELL = Style(MONO, 8.5), Style(MONO, 11.5)
 
-MARGIN = 36
+MARGIN = 36.0
 BOTTOM = 44
 PAD = 4
 BAND = 14  # the height of a table's header
@@ -64,7 +64,7 @@ class Document(Pages):
             self.line(self.left, self.y + 2, self.right, self.y + 2, 1, BLACK)
 
     def letterhead(self, title: str, subtitle: str, code: str) -> None:
-        lab, x, top = self.heading.lab, self.left + 0.0, self.y
+        lab, x, top = self.heading.lab, self.left, self.y
         side = 58
         qr_code(code).draw(self, self.right - side - 15, top - side, side, side)
         self.text(self.right - side / 2 - 15, top - side - 15, code, Style(MONO, 8), align=0.5)
@@ -153,7 +153,8 @@ class Document(Pages):
         return [self.left + self.room * sum(shares[:at]) / sum(shares) for at in range(len(shares))]
 
     def save(self, path: Path) -> None:
-        for number, self.operators in enumerate(self.pages, 1):
+        for number, page in enumerate(self.pages, 1):
+            self.operators = page
             self.line(self.left, BOTTOM - 6, self.right, BOTTOM - 6)
             self.text(self.left, BOTTOM - 16, self.footer, SMALL)
             self.text(self.right, BOTTOM - 16, f"page {number} of {len(self.pages)}", LABEL, 1)

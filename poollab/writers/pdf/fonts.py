@@ -41,7 +41,8 @@ def _load(font: str) -> Container[int]:
     # Found by path, because importing matplotlib takes longer than writing the pages.
     spec = find_spec("matplotlib")
     assert spec and spec.origin
-    loaded = TTFont(font, Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / f"{font}.ttf")
+    path = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / f"{font}.ttf"
+    loaded = TTFont(font, path, asciiReadable=True)
     pdfmetrics.registerFont(loaded)
     return frozenset(loaded.face.charToGlyph)
 

@@ -1,12 +1,13 @@
 """Pages to draw on, in points from the bottom left.
 
 Drawing calls append PDF operators, because reportlab's own calls cost ten times as much, and a
-large batch has 200,000 strings and 600,000 bars. reportlab still encodes each distinct string,
-embeds the fonts and writes the file. Pages stay open until then, so each can learn "page x of y".
+large batch has 200,000 strings and 600,000 bars. reportlab still encodes the text, embeds the
+fonts and writes the file. Pages stay open until then, so each can learn "page x of y".
 """
 
 import base64
 import io
+import re
 from pathlib import Path
 
 from reportlab import rl_config
@@ -20,6 +21,8 @@ from poollab.writers.pdf.fonts import Style
 
 BLACK, DARK, MID, LIGHT, WHITE = 0.0, 0.3, 0.65, 0.92, 1.0  # shades of grey
 PAPER = {"A4": pagesizes.A4, "Letter": pagesizes.LETTER}
+_BLANK = "~"
+_PLAIN = re.compile(r"[A-Za-z0-9 .,:_/-]+")
 
 rl_config.useA85 = 0  # a slow re-encoding that only makes the file larger
 
@@ -31,7 +34,8 @@ class Pages:
         self.pages: list[list[str]] = []
         self.operators: list[str] = []  # of the page being drawn
         self._encoded: dict[tuple[str, Style], str] = {}
-        self._canvas = Canvas(io.BytesIO(), (self.width, self.height), invariant=True)
+        self._buffer = io.BytesIO()
+        self._canvas = Canvas(self._buffer, (self.width, self.height), invariant=True)
         self._canvas.setTitle(title)
         self._canvas.setAuthor(heading.lab.name)
         self._canvas.setCreator(f"poollab {heading.version}")
@@ -45,16 +49,24 @@ class Pages:
         self, x: float, y: float, text: str, style: Style, align: float = 0, shade: float = BLACK
     ) -> None:
         """One line on the baseline y. `align` is 0 for left, 0.5 for centred and 1 for right."""
-        code = self._encoded.get((text, style))
-        if code is None:
+        code = self._encoded.get((text, style)) or self._encode(text, style)
+        if align:
+            x -= align * fonts.width(text, style)
+        self.operators.append(f"q {shade} g 1 0 0 1 {x:.1f} {y:.1f} cm {code} Q")
+
+    def _encode(self, text: str, style: Style) -> str:
+        if _PLAIN.fullmatch(text):
+            # Every font here keeps ASCII at its own codes, so one string can stand in for another.
+            blank = self._encoded.get((_BLANK, style)) or self._encode(_BLANK, style)
+            code = blank.replace(_BLANK, text)
+        else:
             line = self._canvas.beginText()
             for font, piece in fonts.runs(text, style.font):
                 line.setFont(font, style.size)
                 line.textOut(piece)
-            code = self._encoded[text, style] = line.getCode()
-        if align:
-            x -= align * fonts.width(text, style)
-        self.operators.append(f"q {shade} g 1 0 0 1 {x:.1f} {y:.1f} cm {code} Q")
+            code = line.getCode()
+        self._encoded[text, style] = code
+        return code
 
     def lines(
         self, x: float, top: float, lines: list[str], style: Style, shade: float = BLACK
@@ -92,4 +104,5 @@ class Pages:
             self._canvas.addLiteral("\n".join(operators))
             self._canvas.showPage()
             operators.clear()
-        path.write_bytes(self._canvas.getpdfdata())
+        self._canvas.save()
+        path.write_bytes(self._buffer.getvalue())

@@ -41,6 +41,8 @@ def write(report: Report, folder: Path) -> None:
     footer = f"Plan {heading.plan_id} · {state.lower()} after {rounds} · poollab {heading.version}"
     doc = Document(heading, state, footer)
     subtitle = f"Batch {heading.batch} · {rounds} decoded"
+    if report.audit:
+        subtitle += f" · {report.audit[-1].time[:16].replace('T', ' ')}"
     doc.letterhead(f"Pooled testing: {state.lower()}", subtitle, heading.plan_id)
     _tiles(doc, report)
     _status(doc, report)
@@ -109,21 +111,26 @@ def _status(doc: Document, report: Report) -> None:
         ("Tests", wording.tests_summary(report)),
         ("Controls", controls),
     ]
-    if report.notices or report.deviations:
-        notices = wording.counted(len(report.notices), "notice")
-        deviations = wording.counted(len(report.deviations), "deviation")
-        status.append(("Also read", f"{notices} and {deviations} or overrides, listed below."))
+    remarks = {"Notices": report.notices, "Deviations and overrides": report.deviations}
+    if pointers := [f"{title} ({len(texts)})" for title, texts in remarks.items() if texts]:
+        status.append(("Also read", ", ".join(pointers)))
     doc.table([Column("", 1, STRONG), Column("", 7)], status)
 
 
+def _list_title(call: Call) -> str:
+    """Positives are listed by pathogen; the rest name theirs beside each ID."""
+    title = CALL_TITLES[wording.call_name(call)]
+    return f"{call.target}: {title}" if call.target and call.call == "positive" else title
+
+
 def _call_lists(doc: Document, calls: list[Call]) -> None:
-    groups = [(name, list(group)) for name, group in groupby(calls, key=wording.call_name)]
+    groups = [(key, list(group)) for key, group in groupby(calls, key=_list_title)]
     if not any(call.call == "positive" for call in calls):
         doc.begin("Positive", 14)
         doc.paragraph("No sample has been called positive.")
     width = doc.room / IDS_ACROSS
-    for index, (name, group) in enumerate(groups):
-        doc.begin(f"{CALL_TITLES[name]} ({len(group):,})")
+    for index, (title, group) in enumerate(groups):
+        doc.begin(f"{title} ({len(group):,})")
         floor = FIRST_PAGE_FLOOR + 70 * (len(groups) - 1 - index)
         for at in range(0, len(group), IDS_ACROSS):
             row = group[at : at + IDS_ACROSS]
@@ -213,16 +220,25 @@ def _evidence(doc: Document, report: Report, calls: list[Call]) -> None:
 
 
 def _audit(doc: Document, report: Report) -> None:
-    doc.begin("Audit trail", 60)
-    shares = {"Time": 2.3, "Action": 2, "Operator": 1.4, "Version": 0.9, "Files and SHA-256": 3.6}
+    # Room for the sign-off too, so that nobody signs an otherwise empty page.
+    entries = sum(max(26, 23 * len(entry.files) + 3) for entry in report.audit)
+    doc.begin("Audit trail", min(entries, 300) + 54 + 25 * len(doc.heading.lab.sign_off))
+    shares = {
+        "Time": 1.55,
+        "Action": 1.9,
+        "Operator": 1.2,
+        "Version": 0.8,
+        "Files and SHA-256": 5.1,
+    }
     rows = (
         [
-            entry.time,
+            entry.time.replace("T", " "),
             entry.action,
             entry.operator,
             entry.version,
-            "\n".join(f"{name}\n{digest[:32]}\n{digest[32:]}" for name, digest in entry.files),
+            "\n".join(f"{name}\n{digest}" for name, digest in entry.files),
         ]
         for entry in report.audit
     )
-    doc.table([Column(title, share, SMALL) for title, share in shares.items()], rows)
+    style = Style(REGULAR, 6.7)  # a hash fits one line
+    doc.table([Column(title, share, style) for title, share in shares.items()], rows)

@@ -9,7 +9,7 @@ from poollab.model.paperwork import Transfer, Tube, Worksheet
 from poollab.model.plates import parse_well, position
 from poollab.writers import wording
 from poollab.writers.pdf import fonts
-from poollab.writers.pdf.barcodes import BAR, QUIET_BARS, code_128, qr_code
+from poollab.writers.pdf.barcodes import BAR, QUIET_BARS, bars_width, code_128, qr_code
 from poollab.writers.pdf.document import BAND, BODY, BOTTOM, ID, LABEL, PAD, SMALL, WELL, Document
 from poollab.writers.pdf.fonts import MONO, Style
 from poollab.writers.pdf.pages import BLACK, DARK, MID
@@ -18,7 +18,8 @@ BLOCK = 8
 ROW = 26.5  # three blocks fit a Letter page
 TICK = 12
 POSITION_WIDTH = 42
-NARROWEST_ID = 170
+NARROWEST_ID = 150
+NARROWEST_CELL = 102
 BAR_HEIGHT = 12
 QR_MODULE = 1.2
 POOL = Style(MONO, 6.5)
@@ -29,6 +30,7 @@ class Part(NamedTuple):
 
     height: float
     draw: Callable[[], None]
+    continues: bool = False  # the row above, so that no rule parts them
 
 
 def _blocks(tubes: list[Tube]) -> Iterator[list[Tube]]:
@@ -53,9 +55,11 @@ def _block(doc: Document, title: str, titles: list[tuple[float, str]], rows: lis
     for row in rows:
         if doc.need(row.height):
             doc.band(band)
+        elif row is not rows[0] and not row.continues:
+            doc.line(doc.left, doc.y, doc.right, doc.y)
         row.draw()
         doc.y -= row.height
-        doc.line(doc.left, doc.y, doc.right, doc.y)
+    doc.line(doc.left, doc.y, doc.right, doc.y)
 
 
 def _tube_row(doc: Document, tube: Tube, end: float, rest: Part) -> Part:
@@ -84,26 +88,29 @@ def _tube_row(doc: Document, tube: Tube, end: float, rest: Part) -> Part:
 
 
 def _tube_blocks(
-    doc: Document, sheet: Worksheet, end: float, title: str, rest: Callable[[Tube], Part]
+    doc: Document, sheet: Worksheet, end: float, title: str, rest: Callable[[Tube], list[Part]]
 ) -> None:
     for tubes in _blocks(sheet.tubes):
         places = wording.span([tube.source_well for tube in tubes])
-        rows = [_tube_row(doc, tube, end, rest(tube)) for tube in tubes]
+        rows = []
+        for tube in tubes:
+            first, *more = rest(tube)
+            rows += [_tube_row(doc, tube, end, first), *more]
         _block(doc, f"{places}  ·  {tubes[0].source_plate}", [(end + PAD, title)], rows)
 
 
 def pull_list(doc: Document, sheet: Worksheet) -> None:
-    end = doc.left + POSITION_WIDTH + NARROWEST_ID + 20
+    end = doc.left + POSITION_WIDTH + NARROWEST_ID + 40
     x = end + TICK + 3 * PAD
 
-    def reason(tube: Tube) -> Part:
+    def reason(tube: Tube) -> list[Part]:
         lines = fonts.prose(tube.reason, SMALL, doc.right - x)
 
         def draw() -> None:
             doc.box(end + PAD + 1, doc.y - 19, TICK, TICK)
             doc.lines(x, doc.y - (8 if len(lines) == 1 else 3), lines, SMALL)
 
-        return Part(len(lines) * SMALL.leading + 6, draw)
+        return [Part(len(lines) * SMALL.leading + 6, draw)]
 
     _tube_blocks(doc, sheet, end, "Found, and why it is retested", reason)
 
@@ -116,34 +123,43 @@ def sample_steps(doc: Document, sheet: Worksheet, ticks: bool) -> None:
     several = wording.plate_count(sheet) > 1
     most = max(map(len, transfers.values()), default=1)
     across = most if most <= 3 else 2 if most == 4 else 3
-    width = min((doc.room - POSITION_WIDTH - NARROWEST_ID) / across, 124)
-    end = doc.right - across * width
+    # The ID column is no wider than its barcodes need, so that the eye has no gap to cross.
+    longest = max(len(tube.sample_id) for tube in sheet.tubes)
+    wanted = max(bars_width(longest), NARROWEST_ID)
+    end = min(doc.left + POSITION_WIDTH + wanted, doc.right - across * NARROWEST_CELL)
+    width = min((doc.right - end) / across, 1.5 * NARROWEST_CELL)
     indent = TICK + 2 * PAD + 2 if ticks else PAD + 1
     pools = {
         well.pool_id: fonts.wrap(well.pool_id, POOL, width - indent - (40 if several else 4))
         for well in sheet.wells
     }
 
-    def cells(tube: Tube) -> Part:
-        steps = transfers[tube.sample_id]
+    def line(steps: list[Transfer], continues: bool) -> Part:
         depth = max((len(pools[step.pool_id]) for step in steps), default=1)
         height = ROW + (depth - 1) * POOL.leading
 
         def draw() -> None:
+            top = doc.y
+            if continues:
+                doc.line(end, top, end, top - height)
+                doc.text(end - PAD, top - 16, f"{steps[0].source_well}, continued", SMALL, 1, DARK)
             for index, step in enumerate(steps):
-                x, top = end + index % across * width, doc.y - index // across * height
+                x = end + index * width + indent
                 if ticks:
-                    doc.box(x + PAD + 1, top - 19, TICK, TICK)
-                doc.text(x + indent, top - 13, step.well, WELL)
-                doc.text(x + indent + 30, top - 13, wording.microlitres(step.volume_ul), BODY)
+                    doc.box(x - TICK - PAD - 1, top - 19, TICK, TICK)
+                doc.text(x, top - 13, step.well, WELL)
+                doc.text(x + 30, top - 13, wording.microlitres(step.volume_ul), BODY)
                 if several:
-                    doc.text(x + indent, top - 22.5, f"Plate {step.plate}", LABEL)
-                at = x + indent + (38 if several else 0)
-                doc.lines(at, top - 16, pools[step.pool_id], POOL, DARK)
+                    doc.text(x, top - 22.5, f"Plate {step.plate}", LABEL)
+                doc.lines(x + (38 if several else 0), top - 16, pools[step.pool_id], POOL, DARK)
 
-        return Part(-(-len(steps) // across) * height, draw)
+        return Part(height, draw, continues)
 
-    _tube_blocks(doc, sheet, end, "Into well", cells)
+    def cells(tube: Tube) -> list[Part]:
+        steps = transfers[tube.sample_id]
+        return [line(steps[at : at + across], at > 0) for at in range(0, len(steps) or 1, across)]
+
+    _tube_blocks(doc, sheet, end, "Into well, with the pool's name below", cells)
 
 
 def column_steps(doc: Document, sheet: Worksheet) -> None:
@@ -163,8 +179,8 @@ def column_steps(doc: Document, sheet: Worksheet) -> None:
                 doc.line(doc.left, doc.y, doc.right, doc.y, 0.9, BLACK)
             doc.box(doc.left + PAD, doc.y - 19, TICK, TICK)
             doc.text(doc.left + 26, y, sources, WELL)
-            name, style = fonts.squeezed(first.sample_id, POOL, 92)
-            doc.text(doc.left + 90, y + 1, name, style, shade=DARK)
+            doc.text(doc.left + 90, y + 5, "top tube", SMALL, shade=DARK)
+            doc.text(doc.left + 90, y - 3.5, *fonts.squeezed(first.sample_id, ID, 92))
             doc.text(start, y, f"→ {first.plate}", WELL)
             doc.text(target, y + (4 if skips else 0), targets, WELL)
             if skips:

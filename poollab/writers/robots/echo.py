@@ -7,7 +7,7 @@ from poollab.model.paperwork import Worksheet
 from poollab.model.plates import PLATES
 from poollab.writers import wording
 from poollab.writers.robots.labware import plate_name, rack_names, seat
-from poollab.writers.tables import plain_number, write_csv
+from poollab.writers.tables import write_csv
 
 SOURCE_PLATE = PLATES[384]
 HEADER = [
@@ -34,7 +34,7 @@ def write(sheet: Worksheet, folder: Path) -> list[str]:
         drawn[step.sample_id] += volume / 1000
         rack, well = seat(names[step.source_plate], step.source_well, SOURCE_PLATE)
         target = plate_name(step.plate), step.well
-        rows.append((rack, echo.source_type, well, *target, plain_number(volume)))
+        rows.append((rack, echo.source_type, well, *target, volume))
     write_csv(folder / "echo.csv", HEADER, rows, encoding="ascii")
 
     most = max(drawn.values(), default=0)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from poollab.model.paperwork import Worksheet
 from poollab.model.plates import PlateFormat, position, well_name
-from poollab.writers.tables import inert, write_csv
+from poollab.writers.tables import write_csv
 
 RACK_NAMES_FILE = "robot-racks.csv"
 # Within every robot's limits, with room for a suffix, and never a formula.
@@ -30,8 +30,7 @@ def rack_names(sheet: Worksheet, folder: Path) -> tuple[dict[str, str], list[str
     changed = {rack: next(spare) for rack in sheet.racks if rack not in names}
     if not changed:
         return names, []
-    rows = [(inert(rack), name) for rack, name in changed.items()]
-    write_csv(folder / RACK_NAMES_FILE, ["source_plate", "robot_name"], rows)
+    write_csv(folder / RACK_NAMES_FILE, ["source_plate", "robot_name"], changed.items())
     notice = f"Some rack names do not suit a robot. {RACK_NAMES_FILE} lists the names used instead."
     return names | changed, [notice]
 

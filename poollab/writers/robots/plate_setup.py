@@ -9,7 +9,7 @@ from pathlib import Path
 from poollab.model.paperwork import Worksheet
 from poollab.model.plates import ROW_LETTERS, position
 from poollab.writers import wording
-from poollab.writers.tables import inert, write_csv
+from poollab.writers.tables import write_csv
 
 PLATES_WITHOUT_FOLDER = 2
 CFX_COLUMNS = ["Row", "Column", "*Target Name", "*Sample Name"]
@@ -25,7 +25,7 @@ def write(sheet: Worksheet, folder: Path) -> None:
         folder.mkdir()
     for plate, group in groupby(sheet.wells, key=lambda well: well.plate):
         wells = sorted((position(well.well), well.well, well.pool_id) for well in group)
-        rows = [(ROW_LETTERS[row], column + 1, "", inert(name)) for (row, column), _, name in wells]
+        rows = [(ROW_LETTERS[row], column + 1, "", name) for (row, column), _, name in wells]
         write_csv(folder / f"setup-cfx-plate-{plate}.csv", CFX_COLUMNS, rows, encoding="utf-8")
 
         lines = [*sheet.heading.lab.robots.quantstudio_header, "[Sample Setup]"]

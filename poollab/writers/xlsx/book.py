@@ -1,27 +1,32 @@
 """A protected, printable workbook in which text is always written as text."""
 
 import io
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from xlsxwriter import Workbook
-from xlsxwriter.format import Format
-from xlsxwriter.worksheet import Worksheet as Tab
+from xlsxwriter import Workbook  # type: ignore[import-untyped]
+from xlsxwriter.format import Format  # type: ignore[import-untyped]
+from xlsxwriter.worksheet import Worksheet  # type: ignore[import-untyped]
 
 from poollab.errors import InputError
 from poollab.model.paperwork import Heading
 
 MOST_ROWS = 1_048_576  # of an Excel sheet
+HIGHEST_ROW = 409  # points
 WIDEST_COLUMN = 60
+COVER_WIDTHS = 30, 80
 PAPER_CODES = {"Letter": 1, "A4": 9}
 
-POSITIVE_COLOURS = {"bg_color": "#F4B6B0", "font_color": "#7A0C00", "bold": True}
-NEGATIVE_COLOURS = {"bg_color": "#D5E8F6", "font_color": "#123A5A"}
-DOUBTFUL_COLOURS = {"bg_color": "#FFD966", "font_color": "#4D3800", "italic": True}
+Look = dict[str, Any]  # properties of an XlsxWriter format
+POSITIVE_COLOURS: Look = {"bg_color": "#F4B6B0", "font_color": "#7A0C00", "bold": True}
+NEGATIVE_COLOURS: Look = {"bg_color": "#D5E8F6", "font_color": "#123A5A"}
+DOUBTFUL_COLOURS: Look = {"bg_color": "#FFD966", "font_color": "#4D3800", "italic": True}
 INPUT = {"locked": False, "bg_color": "#FFFDF0", "border": 1, "border_color": "#A6A6A6"}
 
+Tab: TypeAlias = Worksheet  # the model's Worksheet is a round's paperwork
 Cell = str | float | None
 
 
@@ -47,6 +52,20 @@ def put(tab: Tab, row: int, column: int, value: Cell, style: Format | None = Non
         tab.write_rich_string(row, column, "<", "r", value[2:], *([style] if style else []))
     else:
         tab.write_string(row, column, value, style)
+
+
+def _fit_row(tab: Tab, row: int, texts: Iterable[tuple[Cell, float]]) -> None:
+    """Make a row as high as its texts need in their widths. Not every program does so itself."""
+    lines = max(
+        (
+            sum(len(textwrap.wrap(part, int(0.9 * width))) for part in text.splitlines())
+            for text, width in texts
+            if isinstance(text, str) and (len(text) > 0.9 * width or "\n" in text)
+        ),
+        default=1,
+    )
+    if lines > 1:
+        tab.set_row(row, min(15 * lines, HIGHEST_ROW))
 
 
 class Book:
@@ -107,7 +126,10 @@ class Book:
         ]
         # As text, or a spreadsheet set to German would turn a Ct of 27.3 into 27 March.
         entry = self.style(**INPUT, num_format="@")
+        wrapped = [(at, column.width) for at, column in enumerate(columns) if column.wrap]
         for row, values in enumerate(rows, 1):
+            if wrapped:
+                _fit_row(tab, row, ((values[at], width) for at, width in wrapped))
             for column, value in enumerate(values):
                 put(tab, row, column, value, styles[column])
             if last_is_input:
@@ -117,7 +139,7 @@ class Book:
         tab.hide_gridlines(0)
         return tab
 
-    def colour(self, tab: Tab, area: Sequence[int], formula: str, colours: dict[str, Any]) -> None:
+    def colour(self, tab: Tab, area: Sequence[int], formula: str, colours: Look) -> None:
         """Colour the cells for which the formula holds. The first rule that holds wins."""
         rule = {"criteria": f"={formula}", "format": self.style(**colours), "stop_if_true": True}
         tab.conditional_format(*area, {"type": "formula", **rule})
@@ -131,8 +153,8 @@ class Book:
         """A sheet of labelled values in sections. A value of None is a cell to fill in."""
         tab = self.tab(name)
         tab.hide_gridlines(2)
-        tab.set_column(0, 0, 28)
-        tab.set_column(1, 1, 76)
+        for column, width in enumerate(COVER_WIDTHS):
+            tab.set_column(column, column, width)
         lab = self.heading.lab
         put(tab, 0, 0, title, self.style(bold=True, font_size=16))
         tab.set_row(0, 24)
@@ -146,6 +168,7 @@ class Book:
                 put(tab, row, column, text, self.style(bold=True, bottom=1, font_size=12))
             for label, value in pairs:
                 row += 1
+                _fit_row(tab, row, zip([label, value], COVER_WIDTHS, strict=True))
                 put(tab, row, 0, label, self.style(valign="top", text_wrap=True))
                 if value is None:
                     put(tab, row, 1, None, self.style(**INPUT, num_format="@"))

@@ -10,6 +10,7 @@ Content = TypeVar("Content")
 
 GRID = {"align": "center", "shrink": True, "border_color": "#A6A6A6", "left": 1, "right": 1}
 RESULT_CELL = {**GRID, "bottom": 1, "valign": "vcenter"}
+UNUSED = "#EDEDED"
 IN_RESULT_ROW = "LEN($A1)=1"  # only these rows have a row letter
 MOST_PAGE_BREAKS = 1023
 
@@ -28,6 +29,8 @@ def plate_view(
     tab.freeze_panes(0, 1)
     axis = book.style(bold=True, align="center")
     name_style = book.style(**GRID, top=1, font_size=8, font_color="#595959")
+    unused_top = book.style(**GRID, top=1, bg_color=UNUSED)
+    unused_bottom = book.style(**RESULT_CELL, bg_color=UNUSED)
     height = 2 * shape.rows + 3
     for index, (title, wells) in enumerate(plates.items()):
         top = index * height
@@ -38,10 +41,16 @@ def plate_view(
             put(tab, top + 3 + 2 * row, 0, ROW_LETTERS[row], axis)
             tab.set_row(top + 2 + 2 * row, 12)
             tab.set_row(top + 3 + 2 * row, 19)
-        for well, (name, content) in wells.items():
+        for well in shape.wells():
             row, column = position(well)
-            put(tab, top + 2 + 2 * row, column + 1, name, name_style)
-            write_result(tab, top + 3 + 2 * row, column + 1, content)
+            name_row = top + 2 + 2 * row
+            if well in wells:
+                name, content = wells[well]
+                put(tab, name_row, column + 1, name, name_style)
+                write_result(tab, name_row + 1, column + 1, content)
+            else:
+                put(tab, name_row, column + 1, None, unused_top)
+                put(tab, name_row + 1, column + 1, None, unused_bottom)
     last = max(len(plates) * height - 2, 0)
     page = height * (2 if shape.rows <= 8 else 1)
     tab.set_h_pagebreaks(list(range(page, last, page))[:MOST_PAGE_BREAKS])

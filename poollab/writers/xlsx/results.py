@@ -1,5 +1,6 @@
 """results.xlsx: the form for a round's results, with its worksheet and its run record."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from poollab.model import form
@@ -138,7 +139,7 @@ def _deviations(book: Book, sheet: Worksheet, tubes_name: str) -> None:
     book.header(tab, header, [Column(title, widths.get(fields[title], 13)) for title in fields])
     wells = {"validate": "list", "source": f"=Lists!$A$1:$A${sheet.heading.plate.size}"}
     plates = {"validate": "list", "source": f"=Lists!$B$1:$B${wording.plate_count(sheet)}"}
-    choices = {
+    choices: dict[str, Mapping[str, object]] = {
         "kind": {"validate": "list", "source": list(DEVIATION_KINDS)},
         "sample": {"validate": "list", "source": f"='{tubes_name}'!$C$2:$C${len(sheet.tubes) + 1}"},
         "plate": plates,

@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from poollab.model.assay import Assay
+from poollab.writers import write_report, write_round
+from tests.writers.paperwork import AWKWARD, report, rows, worksheet
+
+FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+3", "\tx"]
+HARMLESS = ["-5", "+1.5", "a=b", "'x", "two\nlines", 'say "x"', "%s"]
+
+
+def test_a_csv_round_has_the_fixed_columns_first_and_nothing_else(tmp_path):
+    sheet = worksheet(20, volume=12.5)
+    assert write_round(sheet, tmp_path, ["csv"]) == []
+    assert {path.name for path in tmp_path.iterdir()} == {"transfers.csv", "wells.csv"}
+    assert (tmp_path / "wells.csv").read_bytes().startswith(b"\xef\xbb\xbfplate,well,role,pool_id")
+    transfers = rows(tmp_path / "transfers.csv")
+    assert (
+        ",".join(transfers[0]) == "sample_id,source_plate,source_well,pool_id,plate,well,volume_ul"
+    )
+    assert [tuple(row.values()) for row in transfers] == [
+        tuple(map(str, step)) for step in sheet.transfers
+    ]
+
+
+def test_a_later_round_lists_the_tubes_to_pull(tmp_path):
+    sheet = worksheet(5, number=2)
+    write_round(sheet, tmp_path, ["csv"])
+    assert rows(tmp_path / "retest.csv") == [tube._asdict() for tube in sheet.tubes]
+
+
+def test_only_formulas_get_an_apostrophe_and_json_is_exact(tmp_path):
+    ids = list(dict.fromkeys(FORMULAS + HARMLESS + AWKWARD))
+    sheet = worksheet(len(ids), ids=ids, rack_names=["=rack"], pool_names=["=pool"], number=2)
+    write_round(sheet, tmp_path, [])
+    write_report(report(sheet), tmp_path, [])
+    expected = ["'" + text if text in FORMULAS else text for text in ids]
+    for name in ["transfers.csv", "retest.csv", "calls.csv"]:
+        table = rows(tmp_path / name)
+        assert list(dict.fromkeys(row["sample_id"] for row in table)) == expected
+        assert table[0]["source_plate"] == "'=rack"
+    assert rows(tmp_path / "wells.csv")[0]["pool_id"] == "'=pool"
+    calls = json.loads((tmp_path / "calls.json").read_text("utf-8"))
+    assert [call["sample_id"] for call in calls] == ids
+
+
+@pytest.mark.parametrize("targets", [{}, {"Flu": ["A"], "RSV": ["B"]}])
+def test_calls_are_the_same_in_csv_and_json(tmp_path, targets):
+    result = report(worksheet(24, assay=Assay(targets=targets)))
+    write_report(result, tmp_path, ["csv"])
+    expected = [call._asdict() for call in result.calls]
+    for call in expected:
+        call["probability"] = {0.000123456: 0.0001235, 0.99987: 0.9999, 0.04: 0.04}[
+            call["probability"]
+        ]
+        if not targets:
+            del call["target"]
+    assert json.loads((tmp_path / "calls.json").read_text("utf-8")) == expected
+    table = rows(tmp_path / "calls.csv")
+    assert list(table[0])[:4] == ["sample_id", "call", "probability", "reason"]
+    assert table == [
+        {
+            key: str(value).lower() if isinstance(value, bool) else str(value)
+            for key, value in call.items()
+        }
+        for call in expected
+    ]
