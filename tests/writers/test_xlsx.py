@@ -8,6 +8,8 @@ from poollab.errors import InputError
 from poollab.model import form
 from poollab.model.assay import Assay
 from poollab.model.lab import Lab
+from poollab.model.readout import Deviation
+from poollab.readers.readout import read_readout
 from poollab.writers import FORMATS, write_report, write_round
 from poollab.writers.xlsx import book
 from tests.writers.paperwork import AWKWARD, report, worksheet
@@ -73,6 +75,25 @@ def test_deviations_have_dropdowns_and_an_operator_cell(tmp_path):
     below = values[values.index(tuple(form.DEVIATION_COLUMNS)) + 1 :]
     assert not any(map(any, below))
     assert len(tab.data_validations.dataValidation) == len(form.DEVIATION_COLUMNS) - 1
+
+
+def test_what_is_typed_into_the_workbook_reads_back(tmp_path):
+    sheet = worksheet(8, ids=AWKWARD, splits=1)
+    typed = workbook(tmp_path, sheet)
+    typed[form.RESULTS_SHEET]["D2"] = "27,3"
+    typed[form.RESULTS_SHEET]["D3"] = "negative"
+    tab = typed[form.DEVIATIONS_SHEET]
+    row = list(tab.values).index(tuple(form.DEVIATION_COLUMNS)) + 2
+    tab["B1"], tab[f"A{row}"], tab[f"B{row}"] = "bench 2", "missing tube", "0000017"
+    typed.save(tmp_path / "typed.xlsx")
+    read = read_readout(tmp_path / "typed.xlsx")
+    assert [(reading.state, reading.value) for reading in read.readings] == [
+        ("measured", 27.3),
+        ("not_detected", None),
+        ("blank", None),
+    ]
+    assert (read.record, read.operator) == (sheet.record, "bench 2")
+    assert read.deviations == [Deviation(kind="missing tube", sample="0000017")]
 
 
 def test_pipetting_and_pull_lists_are_complete_protected_and_printable(tmp_path):

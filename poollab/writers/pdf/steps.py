@@ -20,7 +20,7 @@ TICK = 12
 POSITION_WIDTH = 42
 NARROWEST_ID = 150
 NARROWEST_CELL = 102
-BAR_HEIGHT = 12
+BAR_HEIGHT = 11
 QR_MODULE = 1.2
 POOL = Style(MONO, 6.5)
 
@@ -70,7 +70,7 @@ def _tube_row(doc: Document, tube: Tube, end: float, rest: Part) -> Part:
     side = 0 if bars else symbol.columns * QR_MODULE
     lines = fonts.wrap(tube.sample_id, ID, end - x - 2 * PAD - (side and side + 2 * PAD))
     text_height = len(lines) * ID.leading
-    height = text_height + BAR_HEIGHT + 3.5 if bars else max(text_height + 4, side + 10)
+    height = text_height + BAR_HEIGHT + 4.5 if bars else max(text_height + 4, side + 10)
 
     def draw() -> None:
         place, style = fonts.squeezed(tube.source_well, WELL, POSITION_WIDTH - PAD)
