@@ -22,11 +22,11 @@ MEANINGS = {
     "detection": "A real readout is easily told from noise",
     "quantitative_possible": "With counts, one round can succeed",
     "quantitative_easy": "With counts, Maximum Neighbourhood succeeds",
-    "delta_dd": "Under Δ, DD succeeds",
-    "delta_lower": "Under Δ, no one-round scheme can do with fewer",
-    "delta_adaptive": "Under Δ, Δ-ary splitting succeeds",
-    "gamma": "Under Γ, one round needs this many, and SCOMP succeeds",
-    "gamma_adaptive": "Under Γ, binary splitting succeeds",
+    "delta_dd": "With limited splits, DD succeeds",
+    "delta_lower": "With limited splits, no one-round scheme can do with fewer",
+    "delta_adaptive": "With limited splits, delta-splitting succeeds",
+    "gamma": "With limited pool size, one round needs this many, and SCOMP succeeds",
+    "gamma_adaptive": "With limited pool size, binary splitting succeeds",
     "noisy_counting": "With this noise, no scheme can do with fewer",
     "noisy_dd": "With this noise, noisy DD succeeds",
     "noisy_comp": "With this noise, noisy COMP succeeds",
@@ -68,7 +68,7 @@ def thresholds(
         found["gamma"] = max(splits * samples / gamma, 2 * samples / (gamma + 1))
         found["gamma_adaptive"] = samples / gamma + positives * math.log2(gamma)
     if sensitivity is not None or specificity is not None:
-        rates = noisy_rates(theta, *_flip_chances(sensitivity, specificity))
+        rates = noisy_rates(theta, *flip_chances(sensitivity, specificity))
         found |= {name: rate * unit for name, rate in rates.items()}
     return found
 
@@ -98,7 +98,7 @@ def quantitative_easy(samples: int, positives: float) -> float:
     return rate * positives * math.log(samples / positives)
 
 
-def _flip_chances(sensitivity: float | None, specificity: float | None) -> tuple[float, float]:
+def flip_chances(sensitivity: float | None, specificity: float | None) -> tuple[float, float]:
     found, spared = (1.0 if value is None else value for value in (sensitivity, specificity))
     if not (0 < found <= 1 and 0 < spared <= 1 and found + spared > 1):
         raise InputError(

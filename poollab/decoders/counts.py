@@ -16,10 +16,10 @@ from poollab.model.response import logistic
 
 MOST_SWEEPS = 150
 SETTLED = 1e-4  # the largest change of a probability in the last sweep
-DAMPING = 0.5
+DAMPING = 0.6
 STRONGEST = 25.0  # log odds: no pool is believed beyond this, so conflicting pools cancel
 PRIOR_WEIGHT = 2.0  # the stated prevalence counts as much as this many positives seen
-SMALL_POOL, LOW_COUNT = 64, 3
+SMALL_POOL, LOW_COUNT = 64, 12
 UNKNOWN, SOME = -2, -1  # in place of a count: no evidence, and "positive" with no number
 
 
@@ -144,8 +144,8 @@ def _normal_ratios(
         variance += chance * (1 - chance)
     for member in range(size):
         chance = chances[member] * sensitivity
-        # A whole number is never known more sharply than its rounding.
-        spread = variance - chance * (1 - chance) + 1 / 12
+        # The extra variance keeps early mistakes from hardening.
+        spread = variance - chance * (1 - chance) + 0.25
         ratios[member] = (count - (mean - chance) - 0.5) / spread
         if sensitivity < 1:
             ratio = math.exp(min(ratios[member], STRONGEST))

@@ -24,7 +24,7 @@ from poollab.model.evidence import POSITIVE, Estimate, Evidence, Prior
 
 
 def spiv(
-    evidence: Evidence, prior: Prior, slack: float = 0.4, own_pools: float | None = None
+    evidence: Evidence, prior: Prior, slack: float = 0.5, own_pools: float | None = None
 ) -> Estimate:
     """Phase 2 declares a sample that reaches 1 - `slack` of a positive's expected score.
 
@@ -37,7 +37,7 @@ def spiv(
             "The spiv decoder needs --design spatially-coupled. Use bayes for other designs."
         )
     if own_pools is None:
-        own_pools = 2 if len(design.by_sample.items) >= 16 * design.samples else 1
+        own_pools = 2 if len(design.by_sample.items) >= 8 * design.samples else 1
     positive = evidence.outcomes == POSITIVE
     definite = dd(evidence, prior)
     left = ~definite.cleared
@@ -52,7 +52,7 @@ def spiv(
         left,
         edges,
         coupling.window,
-        design.sizes * density,
+        design.sizes.astype(np.float64) * density,
         density,
         1.0 - slack,
         diagnosed,

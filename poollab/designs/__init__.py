@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib import import_module
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from poollab.errors import InputError
@@ -75,10 +76,14 @@ def build(name: str, request: Request, rng: Generator, **tuning: int) -> Design:
     return design
 
 
+def check_at_least_one(option: str, value: int | None) -> None:
+    if value is not None and (value < 1 or not isinstance(value, Integral)):
+        raise InputError(f"--{option.replace('_', '-')} is a whole number from 1, not {value}.")
+
+
 def _check_request(request: Request) -> None:
     for field in ("samples", "pools", "splits", "max_pool_size", "max_splits"):
-        if (value := getattr(request, field)) is not None and value < 1:
-            raise InputError(f"--{field.replace('_', '-')} must be at least 1, not {value}.")
+        check_at_least_one(field, getattr(request, field))
     if not 0 <= request.positives <= request.samples:
         raise InputError(f"--positives must be from 0 to the {request.samples} samples.")
     if request.splits and request.splits > (request.max_splits or request.splits):

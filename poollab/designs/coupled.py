@@ -10,10 +10,10 @@ from poollab.designs import Request
 from poollab.designs.rows import check_entries, even_edges, random_rows, starts_of
 from poollab.designs.sizing import planned_positives, pools_and_splits
 from poollab.errors import InputError
+from poollab.model.arrays import Ints
 from poollab.model.design import Coupling, Design
 
-WINDOW = 3
-SEED_SHARE = 0.3  # seed pools for each ring pool that the seed's samples would get on their own
+SEED_SHARE = 0.12  # seed pools for each ring pool that falls to the seed's samples
 
 
 def spatially_coupled(
@@ -29,6 +29,8 @@ def spatially_coupled(
     parts, seed_pools = coupling.compartments, coupling.seed_pools
     # Sized as if every compartment had the most samples and the fewest pools, so that all fit.
     padded = replace(request, samples=parts * math.ceil(samples / parts))
+    if seed_pools and request.max_splits and not request.splits:
+        padded = replace(padded, max_splits=max(request.max_splits - 1, 1))
     if request.pools:
         ring_pools = request.pools - seed_pools
         _, splits = pools_and_splits(replace(padded, pools=ring_pools // parts * parts))
@@ -45,8 +47,7 @@ def spatially_coupled(
     edges = even_edges(samples, parts)
     balanced = request.max_pool_size is not None
     seed = int(edges[coupling.window])
-    seed_splits = _seed_splits(request, seed, seed_pools, splits)
-    blocks = [(np.arange(seed), np.full(seed, seed_splits), seed_pools)]
+    blocks = [(np.arange(seed), _seed_splits(request, seed, seed_pools, splits), seed_pools)]
     per_step = np.diff(even_edges(splits, coupling.window))
     for part, pools in enumerate(np.diff(even_edges(ring_pools, parts)).tolist()):
         feeders = (part - np.arange(coupling.window)) % parts
@@ -66,11 +67,11 @@ def _coupling(
 ) -> Coupling:
     pools = request.pools or pools_and_splits(request)[0]
     if compartments is None:
-        # The paper's √ln n compartments would make the seed most of the ring at any real size.
-        by_positives = max(window or WINDOW, round(math.sqrt(planned_positives(request))))
+        # Tuned by simulation: a short window holds too uneven a number of positives.
+        by_positives = max(window or 4, round(1.5 * math.log(planned_positives(request))))
         compartments = max(1, min(by_positives, request.samples, pools // 4))
     if window is None:
-        window = min(WINDOW, compartments)
+        window = (compartments + 1) // 2
     if seed_pools is None:
         share = SEED_SHARE * window / max(compartments, 1)
         spare = pools - math.ceil(request.samples / (request.max_pool_size or request.samples))
@@ -88,9 +89,10 @@ def _coupling(
     return Coupling(compartments, window, seed_pools)
 
 
-def _seed_splits(request: Request, seed: int, seed_pools: int, splits: int) -> int:
-    """As many as leave half of the seed's pools negative, within the limits."""
+def _seed_splits(request: Request, seed: int, seed_pools: int, splits: int) -> Ints:
+    """Seed pools per seed sample: as many as leave half of them negative, within the limits."""
     positives = max(request.positives * seed / request.samples, 1)
     best = max(1, round(seed_pools * math.log(2) / positives))
-    room = seed_pools * (request.max_pool_size or seed) // seed
-    return min(best, room, (request.max_splits or best + splits) - splits)
+    allowed = min(best, (request.max_splits or best + splits) - splits)
+    transfers = min(allowed * seed, seed_pools * min(request.max_pool_size or seed, seed))
+    return np.diff(even_edges(transfers, seed))

@@ -1,0 +1,142 @@
+"""The methods on plain arrays. A design matrix has a row per pool and a column per sample."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from poollab import decoders, designs
+from poollab.bounds import thresholds
+from poollab.decoders import DECODERS
+from poollab.designs import DESIGNS
+from poollab.errors import InputError
+from poollab.model.arrays import Floats
+from poollab.model.assay import Assay
+from poollab.model.design import Design
+from poollab.model.evidence import INVALID, NEGATIVE, POSITIVE, Estimate, Evidence, Prior
+from poollab.planning.prevalence import (
+    DEFAULT_METHOD,
+    Method,
+    Prevalence,
+    estimate_from_counts,
+    estimate_from_evidence,
+)
+from poollab.planning.scenario import Scenario
+from poollab.planning.simulation import Performance, simulate, sweep
+from poollab.readers.settings import read_assay
+
+__all__ = [
+    "DECODERS",
+    "DESIGNS",
+    "Assay",
+    "Design",
+    "Estimate",
+    "Method",
+    "Performance",
+    "Prevalence",
+    "Scenario",
+    "decode_pools",
+    "estimate_from_counts",
+    "estimate_prevalence",
+    "make_design",
+    "read_assay",
+    "simulate",
+    "sweep",
+    "thresholds",
+]
+
+Matrix = Any  # a Design, a NumPy array or a SciPy sparse matrix
+LAST_CYCLE = 60
+
+
+def make_design(
+    name: str,
+    samples: int,
+    positives: float,
+    *,
+    pools: int | None = None,
+    splits: int | None = None,
+    max_pool_size: int | None = None,
+    max_splits: int | None = None,
+    seed: int | Generator = 0,
+    **tuning: int,
+) -> Design:
+    """The first round of a design of `DESIGNS`, sized for the expected number of `positives`."""
+    request = designs.Request(samples, positives, pools, splits, max_pool_size, max_splits)
+    return designs.build(name, request, np.random.default_rng(seed), **tuning)
+
+
+def decode_pools(
+    design: Matrix,
+    results: ArrayLike,
+    *,
+    decoder: str = "bayes",
+    prevalence: ArrayLike = 0.02,
+    assay: Assay | str | Path | None = None,
+    **tuning: float,
+) -> Estimate:
+    """A decoder's estimate from a result per pool. `prevalence` is one number, or one per sample.
+
+    A result is 0 or 1, or with such an assay a count or a Ct (0 or inf: not detected). NaN is an
+    invalid well. The default assay is binary, 99% sensitive and 99.5% specific.
+    """
+    chosen = _assay(assay or ("count" if decoder == "mn" else None))
+    evidence = _evidence(design, results, chosen)
+    risk = _numbers(prevalence, "prevalence")
+    if risk.shape not in ((), (evidence.design.samples,)) or not ((risk > 0) & (risk < 1)).all():
+        raise InputError("The prevalence is one number, or one per sample, between 0 and 1.")
+    prior = Prior(chosen, np.full(evidence.design.samples, risk))
+    return decoders.decode(decoder, evidence, prior, **tuning)
+
+
+def estimate_prevalence(
+    design: Matrix,
+    results: ArrayLike,
+    *,
+    assay: Assay | str | Path | None = None,
+    method: Method = DEFAULT_METHOD,
+) -> Prevalence:
+    """From one round of pools, which may overlap. Results and assay are as in `decode_pools`."""
+    chosen = _assay(assay)
+    return estimate_from_evidence([_evidence(design, results, chosen)], chosen, method)
+
+
+def _assay(assay: Assay | str | Path | None) -> Assay:
+    if assay is None:
+        return Assay(readout="binary")
+    return assay if isinstance(assay, Assay) else read_assay(assay)
+
+
+def _numbers(given: ArrayLike, name: str) -> Floats:
+    try:
+        return np.ma.filled(np.ma.asarray(given, np.float64), np.nan)
+    except (TypeError, ValueError):
+        raise InputError(f"The {name} must be numbers.") from None
+
+
+def _evidence(matrix: Matrix, results: ArrayLike, assay: Assay) -> Evidence:
+    design = matrix if isinstance(matrix, Design) else Design.from_matrix(matrix)
+    values = _numbers(results, "results")
+    if values.shape != (design.pools,) or not design.samples:
+        raise InputError(
+            f"The design has {design.pools} pools (rows) and {design.samples} samples (columns), "
+            f"but the results have shape {values.shape}. Give one result per pool."
+        )
+    invalid, positive = np.isnan(values), values > 0
+    plain = (values == 0) | (values == 1)
+    counted = assay.readout == "count" and np.asarray(results).dtype != np.bool_
+    if counted:
+        usable = (values == values.round()) & (values >= 0) & (values <= design.sizes)
+        expected = "a count from 0 to the pool's size"
+    elif assay.readout == "ct":
+        positive &= values <= (assay.ct.cutoff or LAST_CYCLE)
+        usable = plain | np.isposinf(values) | ((values > 1) & (values <= LAST_CYCLE))
+        expected = f"0, 1 or a Ct up to {LAST_CYCLE}"
+    else:
+        usable, expected = plain, '0 or 1. For Cts use assay="qpcr", and for counts assay="count"'
+    if len(wrong := np.flatnonzero(~usable & ~invalid)):
+        raise InputError(f"Pool {wrong[0]} has the result {values[wrong[0]]:g}. Give {expected}.")
+    outcomes = np.select([invalid, positive], [INVALID, POSITIVE], NEGATIVE).astype(np.int8)
+    return Evidence(design, outcomes, np.where(counted | (positive & ~plain), values, np.nan))

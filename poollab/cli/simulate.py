@@ -1,0 +1,183 @@
+"""`poollab simulate`: any design, decoder and assay, alone or in a sweep."""
+
+import json
+import sys
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from poollab.cli.console import print_facts, print_table, progress
+from poollab.cli.options import AsJson, AssayName, MaxPoolSize, MaxSplits, Prevalence, Rounds, Seed
+from poollab.decoders import DECODERS
+from poollab.designs import DESIGNS
+from poollab.errors import InputError
+
+HEAD_START = 1.5  # seconds in this process, before others are started
+MOST_STEPS = 10_000
+NAMED = ("design", "decoder", "assay")
+SHOWN = ("exact_recovery", "weak_recovery", "sensitivity", "specificity", "tests_per_sample")
+
+
+def simulate(
+    samples: Annotated[int, typer.Option(min=1, metavar="N", help="Samples in each trial.")],
+    positives: Annotated[
+        int | None, typer.Option(min=0, metavar="K", help="Exactly this many positives.")
+    ] = None,
+    prevalence: Prevalence = None,
+    design: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"{', '.join(DESIGNS)}. Default: the planner's choice."),
+    ] = None,
+    pools: Annotated[int | None, typer.Option(min=1, metavar="M", help="Pools in round 1.")] = None,
+    splits: Annotated[
+        int | None, typer.Option(min=1, metavar="D", help="Pools per sample in round 1.")
+    ] = None,
+    decoder: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(DECODERS)}.")] = "bayes",
+    rounds: Rounds = None,
+    assay: AssayName = None,
+    max_pool_size: MaxPoolSize = None,
+    max_splits: MaxSplits = None,
+    fixed_design: Annotated[
+        bool, typer.Option("--fixed-design", help="Use one random design for all trials.")
+    ] = False,
+    tune: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PARAM=VALUE",
+            help="Set compartments, window, seed-pools, slack or own-pools of SPIV and its design, "
+            "or the assay's sensitivity or specificity.",
+        ),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PARAM=VALUES",
+            help="Vary a parameter: pools=100:200:10 or decoder=dd,bayes. May be repeated.",
+        ),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="T", help="Default: 1,000, and fewer beyond 5,000 samples."),
+    ] = None,
+    seed: Seed = 0,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the results: .png, .svg or .pdf.")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a method's errors and tests on simulated batches."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    from poollab.planning import simulation
+    from poollab.planning.scenario import Scenario
+    from poollab.readers.settings import read_assay
+
+    if as_csv and as_json:
+        raise InputError("Choose either --csv or --json.")
+    if plot:
+        from poollab.writers import plots
+
+        plots.check_plot_path(plot)
+    scenario = Scenario(
+        samples=samples,
+        positives=positives,
+        prevalence=prevalence,
+        design=design,
+        pools=pools,
+        splits=splits,
+        decoder=decoder,
+        rounds=rounds,
+        assay=read_assay(assay) if assay else None,
+        max_pool_size=max_pool_size,
+        max_splits=max_splits,
+        fixed_design=fixed_design,
+    )
+    for parameter, (value, *others) in map(_assignment, tune or []):
+        if others:
+            raise InputError(f"--tune takes one value of {parameter}. Use --sweep for several.")
+        scenario = scenario.varied(parameter, value)
+    values = dict(map(_assignment, sweep or []))
+    # Windows can wait for at most 61 processes.
+    cores = min(workers or sys.maxsize, simulation.usable_cores(), 61)
+    with ProcessPoolExecutor(cores, get_context("spawn")) as pool, progress("Simulating") as bar:
+        head_start = HEAD_START if cores > 1 else float("inf")
+        results = simulation.sweep(
+            scenario, values, trials, seed, executor=pool, progress=bar, head_start=head_start
+        )
+    records = [result.record() for result in results]
+    swept = [f"assay_{name}" if name in SHOWN else name for name in values]
+    if as_json:
+        print(json.dumps(records if values else records[0], indent=2))
+    elif as_csv:
+        from poollab.writers.tables import _inert
+
+        table = csv.DictWriter(sys.stdout, records[0], lineterminator="\n")
+        table.writeheader()
+        table.writerows(record | {"assay": _inert(record["assay"])} for record in records)
+    elif values:
+        rows = [[*(str(r[key]) for key in swept), *(_figure(r, m) for m in SHOWN)] for r in records]
+        print_table([name.replace("_", " ") for name in (*swept, *SHOWN)], rows)
+    else:
+        _print_one(records[0])
+    if plot:
+        x = next((name for name in swept if name not in NAMED), swept[0] if swept else "design")
+        plots.save(plots.sweep_figure(records, x, [name for name in swept if name != x]), plot)
+
+
+def _assignment(text: str) -> tuple[str, list[Any]]:
+    """`name=a,b,c`, where each of those may be a range `first:last:step`."""
+    from poollab.readers.settings import read_assay
+
+    name, _, listed = text.partition("=")
+    name, words = name.strip().replace("-", "_"), [word.strip() for word in listed.split(",")]
+    if name in NAMED and all(words):
+        return name, [read_assay(word) if name == "assay" else word for word in words]
+    try:
+        numbers = [number for word in words for number in _numbers(word)]
+        return name, [int(n) if n == int(n) else float(n) for n in numbers]
+    except (ArithmeticError, ValueError):
+        raise InputError(
+            f'"{text}" is not a parameter with values. Write pools=150, pools=100,150,200 or '
+            f"pools=100:200:10, with at most {MOST_STEPS:,} steps."
+        ) from None
+
+
+def _numbers(word: str) -> list[Decimal]:
+    # Decimals, so that 0.01:0.03:0.01 ends on 0.03.
+    first, *rest = (
+        Decimal(part.removesuffix("%")) / (100 if part.endswith("%") else 1)
+        for part in word.split(":")
+    )
+    last, step = [*rest, Decimal(1)][:2] if rest else (first, Decimal(1))
+    if len(rest) > 2 or max(abs(first), abs(last)) > 10**12:
+        raise ValueError(word)
+    if not 0 <= (steps := (last - first) / step) < MOST_STEPS:
+        raise ValueError(word)
+    return [first + index * step for index in range(int(steps) + 1)]
+
+
+def _figure(record: dict[str, Any], measure: str) -> str:
+    if record[measure] is None:
+        return "-"
+    digits = 5 if measure in ("specificity", "inconclusive") else 3
+    value, low, high = (f"{record[measure + end]:.{digits}f}" for end in ("", "_low", "_high"))
+    return f"{value} ({low}-{high})"
+
+
+def _print_one(record: dict[str, Any]) -> None:
+    heading = (
+        "{trials:,} trials of {samples:,} samples at {prevalence:.2%}, assay {assay}, seed {seed}\n"
+        "Design {design}: {pools:,} pools, {splits} per sample. Decoder {decoder}."
+    )
+    print(heading.format(**record))
+    measures = SHOWN if record["rounds"] == 1 else (*SHOWN, "inconclusive", "mean_rounds")
+    print_facts([(name.replace("_", " "), _figure(record, name)) for name in measures])
+    scored = "the decoder's own estimate" if record["rounds"] == 1 else "the final calls"
+    print(f"These score {scored}, with 95% confidence intervals.")
