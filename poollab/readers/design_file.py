@@ -1,5 +1,6 @@
 """A design that the lab already uses: rows of sample and pool, or a matrix of 0 and 1."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -42,8 +43,8 @@ def read_design(path: Path, ids: Sequence[str]) -> tuple[list[str], list[list[in
             raise sheet.error(
                 row,
                 None,
-                f"{quoted(sample)} is twice in pool {quoted(pool)} (also row {members[index] + 1}). "
-                "List it once.",
+                f"{quoted(sample)} is twice in pool {quoted(pool)} "
+                f"(also in row {members[index] + 1}). List it once.",
             )
         members[index] = row
     pooled = set[int]().union(*pools.values())
@@ -80,19 +81,18 @@ def _entries(sheet: Sheet, ids: Sequence[str]) -> Iterable[Entry]:
 def _without_margins(sheet: Sheet) -> Lines:
     """Without title rows and empty rows and columns, and with rows of one length."""
     lines = [(index, row) for index, row in enumerate(sheet.rows) if any(row)]
+    if all(len(row) == 1 and _is_binary(row[0].split()) for _, row in lines):
+        lines = [(index, row[0].split()) for index, row in lines]  # as NumPy and MATLAB write it
     if any(sum(map(bool, row)) > 1 for _, row in lines):
         first = next(
             i for i, (_, row) in enumerate(lines) if sum(map(bool, row)) > 1 or _is_binary(row)
         )
         lines = lines[first:]
-    used = sorted({column for _, row in lines for column, text in enumerate(row) if text})
-    if len(used) * len(lines) > 4 * sum(len(row) for _, row in lines):
-        raise sheet.error(
-            lines[0][0], None, "the rows differ in length. Fill the matrix with 0 and 1."
-        )
+
     # R writes no corner cell above the row labels.
     if len(lines) > 1 and len(lines[0][1]) == len(lines[1][1]) - 1 and not _is_binary(lines[0][1]):
         lines[0] = lines[0][0], ["", *lines[0][1]]
+    used = sorted({column for _, row in lines for column, text in enumerate(row) if text})
     return [(index, [cell(row, column) for column in used]) for index, row in lines]
 
 
@@ -115,10 +115,13 @@ def _matrix(sheet: Sheet, lines: Lines, ids: Sequence[str]) -> list[Entry]:
     samples = samples or list(ids)
     pools = pools or [str(pool + 1) for pool in range(shape[samples_down])]
     for labels in samples, pools:
-        if len(set(labels)) < len(labels):
-            seen: set[str] = set()
-            twice = next(text for text in labels if text in seen or seen.add(text))  # type: ignore[func-returns-value]
-            raise InputError(f"{sheet.file}: the label {quoted(twice)} appears twice. Keep one.")
+        if twice := [text for text, count in Counter(labels).items() if count > 1]:
+            raise InputError(f"{sheet.file}: the label {quoted(twice[0])} appears twice. Keep one.")
+    if unknown := set(samples).difference(ids):
+        raise InputError(
+            f"{sheet.file}: the sample list lacks {listed(sorted(unknown), 5)}. "
+            "Use the same IDs in both."
+        )
     # A person may mark only the ones; among zeros, an empty cell is a slip.
     sparse = has_top and has_side and not any("0" in row[1:] for _, row in body)
     entries = []

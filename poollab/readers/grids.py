@@ -6,7 +6,7 @@ from typing import NamedTuple
 from poollab.model.plates import PLATES, ROW_LETTERS, well_name
 from poollab.readers.results import plate_named
 from poollab.readers.sheets import Row, Sheet, cell
-from poollab.readers.words import key, number
+from poollab.readers.words import is_result, key, number
 
 MOST_GRIDS = 2_000
 _TALLEST = 400  # sheet rows
@@ -87,6 +87,8 @@ def find_grids(sheet: Sheet) -> list[Grid]:
             title = ""
         elif found := plate_named(header):
             plate = found
+            first = next(filter(None, header))
+            title = first.replace(found, "").strip(" :,-") if found in first else ""
         else:
             title = " ".join(filter(None, header[:4]))[:200]
             wavelength = title if title.startswith("Wavelength:") else wavelength
@@ -103,14 +105,20 @@ def refuse_too_many(grids: list[Grid]) -> None:
 def _layers(sheet: Sheet, top: int, below: list[int], run: Run) -> dict[str, Lines]:
     """The lines of each layer, by the name that stands beside them."""
     rows = sheet.rows
-    sides = [c for c in (run.start - 1, run.start - 2) if cell(rows[below[0]], c) in _ROWS]
-    if not sides:
+    first = rows[below[0]]
+    side, beside = run.start - 1, run.end
+    if cell(first, side) not in _ROWS and not is_result(cell(first, side)):
+        side, beside = run.start - 2, run.start - 1  # the lines' names stand on the left
+    if cell(first, side) not in _ROWS:
         return {}
     if run.first + run.end - run.start - 1 > PLATES[384].columns:
         raise sheet.error(top, None, "the grid has over 24 columns. Use 96 or 384 wells.")
-    stacks = _stacks(sheet, top, below, run, sides[0])
+    stacks = _stacks(sheet, top, below, run, side)
     depth = min(map(len, stacks.values()))
-    beside = run.end if sides[0] == run.start - 1 else run.start - 1
+    for stack in stacks.values():
+        for index in stack[depth:]:
+            if letter := cell(rows[index], side):
+                raise sheet.error(index, side, f"row {letter} appears twice. Keep one.")
     layers = {}
     for line in range(depth):
         lines = {plate_row: stack[line] for plate_row, stack in stacks.items()}
@@ -138,11 +146,11 @@ def _stacks(sheet: Sheet, top: int, below: list[int], run: Run, side: int) -> di
                 f"row {letter} is out of order. Give each plate its own row of column numbers, "
                 "and its rows from A down.",
             )
-        if number(cell(row, run.end)) is not None and not cell(sheet.rows[top], run.end):
-            if sheet.separator == ",":
-                raise sheet.error(
-                    index, None, "the row has more cells than the header. Use decimal points."
-                )
+        spills = number(cell(row, run.end)) is not None and not cell(sheet.rows[top], run.end)
+        if spills and sheet.separator == ",":
+            raise sheet.error(
+                index, None, "the row has more cells than the header. Use decimal points."
+            )
         last = _ROWS.get(letter, last)
         if any(row[side : run.end + 1]):
             stacks.setdefault(last, []).append(index)

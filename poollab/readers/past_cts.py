@@ -18,7 +18,7 @@ def read_past_cts(path: Path) -> list[float]:
         table, column = tables[0], tables[0].column("ct") or 0
         table.refuse_split_cells()
     else:
-        if sheet.separator == ",":  # one column, so these are decimal commas
+        if sheet.separator == ",":  # in a list of one column, these are decimal commas
             sheet.rows[:] = [[",".join(filter(None, row))] for row in sheet.rows]
         first = next((i for i, row in enumerate(sheet.rows) if any(map(is_result, row))), 0)
         table, column = Table(sheet, first - 1, len(sheet.rows), {}), 0

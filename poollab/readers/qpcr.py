@@ -1,8 +1,10 @@
-"""What is particular to the tables of qPCR instruments: their flags, and their ways to say "no Ct"."""
+"""What is particular to qPCR tables: their flags, and their ways to say "no Ct"."""
 
 import re
+from functools import lru_cache
 
-from poollab.model.readout import State
+from poollab.model.plates import PLATES, well_name
+from poollab.model.readout import Reading, State
 from poollab.readers.results import Result, typed_result
 from poollab.readers.sheets import ErrorCell, cell
 from poollab.readers.tables import Table
@@ -20,6 +22,7 @@ _INSTRUMENT_COLUMNS = {
 _EMPTY_MEANS_NO_CT = [
     {"well", "fluor", "content"},  # Bio-Rad CFX
     {"well", "fluor", "cqmean"},
+    {"well", "fluor", "ctmean"},
     {"pos", "cp", "include"},  # LightCycler 480
     {"pos", "cp", "standard"},
     {"position", "crossingpoint"},
@@ -42,17 +45,35 @@ _VERDICTS: dict[str, State] = {
     "negreff": "inconclusive",
     "negmultict": "inconclusive",
 }
+_FLAG_ROLES = {"omit", "include", "no_amp", "flag", "result"}
+# Applied Biosystems software writes these beside Undetermined too. They put a Ct in doubt, but
+# not its absence: the first is about the curve's shape, the second about the internal control.
+_CT_DOUBTS = {("ampstatus", "inconclusive"), ("call", "unconfirmed")}
 
 
 def _names(table: Table) -> set[str]:
-    return {key(name.partition(" (")[0] if "onc" in name else name) for name in table.header}
+    """The keys of the headers, also without a unit in brackets."""
+    return {key(part) for name in table.header for part in (name, name.partition(" (")[0])}
 
 
-def is_export(table: Table, result_columns: dict[int, str]) -> bool:
-    if "ct" not in table.columns:
-        return False
+def _title(table: Table, pattern: re.Pattern[str]) -> re.Match[str] | None:
+    above = reversed(table.sheet.rows[max(table.top - 6, 0) : table.top])
+    return next(
+        filter(None, (pattern.search(" ".join(filter(None, row))[:500]) for row in above)), None
+    )
+
+
+def _empty_means_no_ct(table: Table) -> bool:
     names = _names(table)
-    return bool(names & _INSTRUMENT_COLUMNS) or any(marks <= names for marks in _EMPTY_MEANS_NO_CT)
+    return any(marks <= names for marks in _EMPTY_MEANS_NO_CT) or bool(
+        _title(table, _ROTOR_GENE_TITLE)
+    )
+
+
+def is_export(table: Table) -> bool:
+    return "ct" in table.columns and (
+        bool(_names(table) & _INSTRUMENT_COLUMNS) or _empty_means_no_ct(table)
+    )
 
 
 class Export:
@@ -60,31 +81,29 @@ class Export:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        names = _names(table)
-        self._empty_means_no_ct = any(marks <= names for marks in _EMPTY_MEANS_NO_CT)
+        self._no_ct = ("", "nan", "n/a") if _empty_means_no_ct(table) else ()
         # LightCycler 96 gives every reaction a Cq, so only its call says which amplified.
-        self._call = table.column("result") if {"position", "genename", "call"} <= names else None
+        is_lightcycler = {"position", "genename", "call"} <= _names(table)
+        self._call = table.column("result") if is_lightcycler else None
 
     @property
     def channel(self) -> tuple[str, str]:
         """The dye and the target, where the title above the table names them."""
-        table = self._table
-        for row in reversed(table.sheet.rows[max(table.top - 6, 0) : table.top]):
-            title = " ".join(filter(None, row))[:500]
-            if match := _ROTOR_GENE_TITLE.search(title):
-                page = match[2] or ""
-                return match[1], "" if re.fullmatch("page [0-9]+", page, re.I) else page
-            if match := _LIGHTCYCLER_TITLE.search(title):
-                return match[1], ""
-        return "", ""
+        if match := _title(self._table, _ROTOR_GENE_TITLE):
+            page = match[2] or ""
+            return match[1], "" if re.fullmatch("page [0-9]+", page, re.I) else page
+        match = _title(self._table, _LIGHTCYCLER_TITLE)
+        return match[1] if match else "", ""
 
     def result(self, index: int, column: int) -> Result:
         table = self._table
         row = table.sheet.rows[index]
         text = cell(row, column)
-        # A row that stops short of its Ct has been cut off.
+        # A row that stops short of its Ct may have been cut off.
         whole = column < len(row) and not isinstance(text, ErrorCell)
-        if self._empty_means_no_ct and whole and text.casefold() in ("", "nan", "n/a"):
+        if (whole and text.casefold() in self._no_ct) or _verdict(
+            cell(row, self._call)
+        ) == "not_detected":
             return with_flags(table, index, column, ("not_detected", None))
         state, value = typed_result(table.sheet, index, column)
         if value is not None:
@@ -96,48 +115,59 @@ class Export:
                     "use the file as the instrument wrote it.",
                 )
             state, value = ("detected", value) if value else ("not_detected", None)
-        if _verdict(cell(row, self._call)) == "not_detected":
-            state, value = "not_detected", None
         return with_flags(table, index, column, (state, value))
+
+    def with_well_names(self, readings: list[Reading]) -> list[Reading]:
+        """A rotor's tubes keep their numbers. A block's wells are numbered along its rows."""
+        table = self._table
+        numbers = [int(reading.well) for reading in readings if reading.well.isdigit()]
+        if not numbers or not key(table.header[table.columns.get("well", [0])[0]]).startswith(
+            "well"
+        ):
+            return readings
+        above = " ".join(" ".join(row[:2]) for row in table.sheet.rows[: min(table.top, 100)])
+        stated = re.search(r"(?:block|plate) type\D{0,12}(96|384)", above, re.I)
+        size = int(stated[1]) if stated else 384 if max(numbers) > 96 else 0
+        if max(numbers) > size:
+            raise table.sheet.error(
+                table.top,
+                None,
+                "the wells are numbered, and the size of the plate is not stated. Export the "
+                'column "Well Position" too, or add a first line "Plate Type: 96" (or 384).',
+            )
+        names = [well_name(*divmod(index, PLATES[size].columns)) for index in range(size)]
+        return [
+            r._replace(well=names[int(r.well) - 1]) if r.well.isdigit() else r for r in readings
+        ]
 
 
 def with_flags(table: Table, index: int, column: int, result: Result) -> Result:
     """A result, in the light of the omit marks and verdicts in its row."""
-    row, columns = table.sheet.rows[index], table.columns
+    row = table.sheet.rows[index]
     state, value = result
-
-    def texts(role: str) -> list[str]:
-        return [cell(row, other) for other in columns.get(role, ()) if other != column]
-
-    if any(key(t) in _YES for t in texts("omit")) or any(key(t) in _NO for t in texts("include")):
-        return "invalid", value
-    flags = texts("flag") + texts("result")
-    if state == "not_detected":
-        # Applied Biosystems' doubts about a curve or a well's control qualify a Ct, not its absence.
-        curve = [
-            cell(row, c) for c in columns.get("flag", ()) if key(table.header[c]) == "ampstatus"
-        ]
-        flags = [text for text in flags if key(text) != "unconfirmed"]
-        if any(key(text) == "inconclusive" for text in curve):
-            flags.remove(curve[0])
-    verdicts = {_verdict(text) for text in flags if text}
-    if any(key(text) in _YES for text in texts("no_amp")):
-        verdicts.add("not_detected")
+    verdicts: set[State | None] = set()
+    for role, columns in table.columns.items():
+        for other in columns if role in _FLAG_ROLES else ():
+            if other == column or not (text := cell(row, other)):
+                continue
+            if role in ("omit", "include"):
+                verdicts.add("invalid" if key(text) in (_YES if role == "omit" else _NO) else None)
+            elif role == "no_amp":
+                verdicts.add("not_detected" if key(text) in _YES else None)
+            elif state != "not_detected" or (key(table.header[other]), key(text)) not in _CT_DOUBTS:
+                verdicts.add(_verdict(text))
     verdicts.discard(None)
-    if not verdicts or state == "invalid":
-        return result
     if "invalid" in verdicts:
         return "invalid", value
-    if state == "blank":
-        # A person gives a negative no Ct. An empty Ct with a flag is no result yet.
-        given = {_verdict(text) for text in texts("result")} & verdicts
-        return (given.pop() or "blank", None) if len(given) == len(verdicts) == 1 else result
+    if not verdicts or state in ("invalid", "blank"):
+        return result
     own = ("detected" if value else "not_detected") if state == "measured" else state
     return result if verdicts == {own} else ("inconclusive", value)
 
 
+@lru_cache(maxsize=256)
 def _verdict(text: str) -> State | None:
-    if text.casefold() in ("-", "--", "---", "n/a", "na", "nan"):
+    if text.casefold() in ("", "-", "--", "---", "n/a", "na", "nan"):
         return None  # a filler
     if text.startswith("? "):  # LightCycler 480: "? - Detector Call uncertain"
         return "inconclusive"

@@ -143,6 +143,7 @@ def _readings(name: str, root: Element, calls: dict[Reaction, str]) -> list[Read
     descriptions = {s.get("id"): s.findtext("description", "") for s in root.iterfind("sample")}
     programs = {p.get("id", ""): p for p in root.iterfind("thermalCyclingConditions")}
     runs: list[tuple[str, list[Reading]]] = []
+    analysed = set()
     for run in root.iterfind("experiment/run"):
         maker = run.findtext("instrument", "") + run.findtext("dataCollectionSoftware/name", "")
         needs_call = bool(calls) or re.search("LC96|LightCycler.{0,8} 96", maker) is not None
@@ -176,15 +177,22 @@ def _readings(name: str, root: Element, calls: dict[Reaction, str]) -> list[Read
                     )
                 )
         runs.append((run.get("id", ""), readings))
-    return _as_plates(runs)
+        if run.find("react/data/cq") is not None:
+            analysed.add(run.get("id", ""))
+    return _as_plates(runs, analysed)
 
 
-def _as_plates(runs: list[tuple[str, list[Reading]]]) -> list[Reading]:
+def _as_plates(runs: list[tuple[str, list[Reading]]], analysed: set[str]) -> list[Reading]:
     """CFX writes a run per dye of one plate. Runs that share a dye are plates of their own."""
     dyes = [{reading.dye for reading in readings} for _, readings in runs]
     if sum(map(len, dyes)) == len(set().union(*dyes)):
         return [reading for _, readings in runs for reading in readings]
-    return [reading._replace(plate=label) for label, readings in runs for reading in readings]
+    # A whole plate without one Cq, not even of a control, was never analysed.
+    return [
+        reading._replace(plate=label, state=reading.state if label in analysed else "blank")
+        for label, readings in runs
+        for reading in readings
+    ]
 
 
 def _gene(target: str) -> str:

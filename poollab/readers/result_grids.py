@@ -19,14 +19,14 @@ _PLATE_READER = re.compile(
     re.I,
 )
 _LAYOUT = re.compile(
-    r"layout|\bmap\b|well id|conc/dil|dilution|volume|^(?:samples?|pools?|content|name)(?: ?ids?| names?)?$"
-    r"|\bsample$",
+    r"layout|\bmap\b|well id|conc/dil|dilution|volume|\bsample$|"
+    r"^(?:samples?|pools?|content|name)(?: ?ids?| names?)?$",
     re.I,
 )
 _BLANKED = re.compile(r"blank", re.I)
 _DERIVED = re.compile(
     r"correct|subtract|conc|ratio\b|\bmean|average|\bfit|curve|reduced|norm|%|\bcv\b|delta|"
-    r"difference|calculat|based on|std ?dev|pathlength|quantity|dilution|r-squared|\blog\b|\bs/co\b",
+    r"difference|calculat|based on|std ?dev|pathlength|quantity|dilution|r-squared|\blog\b|s/co\b",
     re.I,
 )
 _CT = re.compile(r"\bc[tqp]s?\b", re.I)
@@ -56,7 +56,8 @@ def read_grids(grids: list[Grid], wanted: str | None, signal: bool) -> list[Read
         usable = [grid for grid in grids if not _LAYOUT.search(grid.label)][:1]
     if not usable:
         raise InputError(
-            f"{grids[0].sheet.file} has plate grids, but none with results in it. Export the endpoint read."
+            f"{grids[0].sheet.file} has plate grids, but none with results in it. "
+            "Fill in the results, or export the endpoint read."
         )
     plates = defaultdict(list)
     for grid in usable:
@@ -103,7 +104,7 @@ def _told_apart(grids: list[Grid]) -> list[Grid]:
 def _choose(grids: list[Grid], wanted: str | None, signal: bool) -> Grid:
     problem = "it is unclear which grid holds the results"
     if wanted and (len(grids) > 1 or (signal and grids[0].label)):
-        part = re.compile(rf"(?<![^\W_]){re.escape(wanted)}(?![0-9])", re.I)
+        part = re.compile(rf"(?<![0-9]){re.escape(wanted)}(?![0-9])", re.I)
         exact = [grid for grid in grids if grid.label.casefold() == wanted.casefold()]
         matches = exact or [grid for grid in grids if part.search(grid.label)]
         chosen = [grid for grid in matches if not _is_derived(grid)] or matches

@@ -1,10 +1,12 @@
 """Tables with a row per well or pool: qPCR exports, and tables that people make."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from poollab.model.plates import PLATES, parse_well, well_name
+from poollab.errors import InputError
+from poollab.model.plates import parse_well
 from poollab.model.readout import Reading
 from poollab.readers import qpcr
 from poollab.readers.grids import column_runs
@@ -14,7 +16,6 @@ from poollab.readers.tables import Columns, Table, Vocabulary, find_tables, refu
 from poollab.readers.words import (
     is_result,
     key,
-    number,
     plain_label,
     quoted,
     well_or_tube,
@@ -22,8 +23,8 @@ from poollab.readers.words import (
 )
 
 VOCABULARY = Vocabulary(
-    well="well position, well positions, well, well id, wells, position, pos, well no, well number, well name, "
-    "tube, tube no, tube number, no",
+    well="well position, well positions, well, well id, wells, position, pos, well no, "
+    "well number, well name, tube, tube no, tube number, no",
     row="row, well row",
     column="column, col, well col, well column",
     pool="pool id, pool, pool number, pool no, pool nr, pool name",
@@ -35,7 +36,7 @@ VOCABULARY = Vocabulary(
     ct="ct, cq, cp, crt, ct value, cq value, cp value, crossing point, threshold cycle, "
     "threshold cycle (c(t)), cycle threshold, ct (drn), ct (dr), cq (∆rn), cq (∆r), cq (drn), "
     "cq (dr), cq (rn), cq (r), ct (rn), ct (r)",
-    result="result, results, test result, pool result, outcome, interpretation, call",
+    result="result, results, test result, pool result, outcome, interpretation, call, state",
     value="value, count, reading",
     flag="amp status, status, ct comment, status codes",
     no_amp="noamp",
@@ -57,6 +58,7 @@ _NOT_A_TARGET = re.compile(
 )
 
 
+_MOST_TARGETS = 50
 _SIGNAL = re.compile("(?:od|abs|absorbance)(?:[0-9]{3}(?:nm)?)?|signal|rawdata|rfu|rlu")
 
 
@@ -70,7 +72,7 @@ def result_tables(sheet: Sheet) -> list[ResultTable]:
     found = []
     for table in find_tables(sheet, VOCABULARY, _is_header):
         if columns := _result_columns(table):
-            found.append(ResultTable(_trimmed(table), columns, qpcr.is_export(table, columns)))
+            found.append(ResultTable(_trimmed(table), columns, qpcr.is_export(table)))
     return found
 
 
@@ -83,8 +85,10 @@ def tables_of_targets(sheet: Sheet) -> list[ResultTable]:
             for column, name in enumerate(table.header)
             if name and key(name) not in VOCABULARY
         }
-        if {"target", "dye"} & table.columns.keys() or any(
-            map(_NOT_A_TARGET.search, names.values())
+        if (
+            len(names) > _MOST_TARGETS
+            or {"target", "dye"} & table.columns.keys()
+            or any(map(_NOT_A_TARGET.search, names.values()))
         ):
             continue
         columns = {c: name for c, name in names.items() if any(map(is_result, table.values(c)))}
@@ -115,8 +119,10 @@ def _has_well(row: Row) -> bool:
 
 
 def _result_columns(table: Table) -> dict[int, str]:
-    if (column := table.column("ct")) is not None:
-        return {column: ""}
+    # A plain column comes first: `IC Ct` beside `Result` is not the pool's result.
+    for role in "ct", "result":
+        if (column := table.column(role)) is not None:
+            return {column: ""}
     per_target = {
         column: match[1] or match[2]
         for column, name in enumerate(table.header)
@@ -124,13 +130,15 @@ def _result_columns(table: Table) -> dict[int, str]:
         if (match := _PER_TARGET.fullmatch(name))
     }
     if per_target and "target" not in table.columns:
-        # Where a target has a Ct and a verdict, the Ct says more.
-        cts = {c: name for c, name in per_target.items() if "result" not in key(table.header[c])}
-        return cts or per_target
-    for role in "result", "value":
-        if (column := table.column(role)) is not None:
-            return {column: ""}
-    return _signal_columns(table)
+        # Where a target has a Ct and a verdict, only the verdict is filled in for every well.
+        judged = {key(name) for c, name in per_target.items() if "result" in key(table.header[c])}
+        return {
+            column: name
+            for column, name in per_target.items()
+            if key(name) not in judged or "result" in key(table.header[column])
+        }
+    column = table.column("value")
+    return _signal_columns(table) if column is None else {column: ""}
 
 
 def _signal_columns(table: Table) -> dict[int, str]:
@@ -140,7 +148,8 @@ def _signal_columns(table: Table) -> dict[int, str]:
 
 def _trimmed(table: Table) -> Table:
     """Ended where a section or a grid begins."""
-    place = (table.columns.get("well") or table.columns.get("pool") or [None])[0]
+    places = table.columns.get("well") or table.columns.get("pool")
+    place = places[0] if places else None
     for index, row in table.body():
         if re.fullmatch(r"\[.*\]", row[0]) or (not cell(row, place) and column_runs(row)):
             return replace(table, end=index)
@@ -152,53 +161,79 @@ def read_table(found: ResultTable) -> list[Reading]:
     pool, plate, target, dye, sample = map(
         table.column, ("pool", "plate", "target", "dye", "sample")
     )
-    instrument = qpcr.Export(table) if found.from_instrument else None
-    title_dye, title_target = instrument.channel if instrument else ("", "")
-    if not instrument:
+    export = qpcr.Export(table) if found.from_instrument else None
+    title_dye, title_target = export.channel if export else ("", "")
+    read_cell = export.result if export else _typed_reader(table)
+    if not export:
         table.refuse_split_cells()
-    wells = _wells(table)
     readings = []
     cells = []
-    for (index, row), (text, well) in zip(table.body(), wells, strict=True):
-        results = [cell(row, column) for column in found.columns]
-        if not well and (text or not cell(row, pool)):
-            if any(map(is_result, results)):
-                problem = (
-                    f"{quoted(text)} is not a well" if text else "a result has no well or pool"
-                )
-                raise sheet.error(index, None, f"{problem}. Name each row's well, as in A1 or H12.")
-            continue  # a title or a footer
-        if not well and sum(map(bool, row)) == 1 and " " in cell(row, pool).removeprefix("Pool "):
-            continue
-        colour = cell(row, dye) or title_dye
-        name = cell(row, target) or title_target or colour
-        if instrument and target is not None and not name and not any(results):
-            continue  # an unused well
+    for index, row, well in _result_rows(found):
+        dye_name = cell(row, dye) or title_dye
+        name = cell(row, target) or title_target or dye_name
         for column, column_target in found.columns.items():
-            result = (
-                instrument.result(index, column) if instrument else _typed(table, index, column)
-            )
+            if export and target is not None and not name and not cell(row, column):
+                continue  # an unused well
             cells.append((index, column))
             readings.append(
                 Reading(
                     sheet.where(index, column if sheet.name or column_target else None),
-                    *result,
+                    *read_cell(index, column),
                     well=well,
                     pool=plain_label(cell(row, pool)),
                     plate=plain_label(cell(row, plate)),
                     target=column_target or name,
-                    dye=colour,
+                    dye=dye_name,
                     sample=cell(row, sample),
                 )
             )
-    if not instrument and "ct" not in table.columns:
-        refuse_thousands(sheet, cells, ct_like=True)
-    return _with_numbered_wells(table, readings) if instrument else readings
+    if not export and "ct" not in table.columns:
+        refuse_thousands(sheet, cells, ct_like=not holds_signals(found))
+    readings = _with_plates(sheet, readings)
+    return export.with_well_names(readings) if export else readings
 
 
-def _typed(table: Table, index: int, column: int) -> Result:
-    result = typed_result(table.sheet, index, column)
-    return qpcr.with_flags(table, index, column, result)
+def _result_rows(found: ResultTable) -> Iterator[tuple[int, Row, str]]:
+    """Each row with its well, without titles and footers. A result is never passed over."""
+    table = found.table
+    pool = table.column("pool")
+    for (index, row), (text, well) in zip(table.body(), _wells(table), strict=True):
+        if well:
+            yield index, row, well
+        elif cell(row, pool) and not text:
+            if sum(map(bool, row)) > 1 or re.fullmatch(r"(?i)(pool )?\S+", cell(row, pool)):
+                yield index, row, ""
+        elif any(is_result(cell(row, column)) for column in found.columns):
+            problem = f"{quoted(text)} is not a well" if text else "a result has no well or pool"
+            raise table.sheet.error(
+                index, None, f"{problem}. Name each row's well, as in A1 or H12."
+            )
+
+
+def _typed_reader(table: Table) -> Callable[[int, int], Result]:
+    sheet = table.sheet
+    verdict = table.column("result") if "ct" in table.columns else None
+
+    def read_cell(index: int, column: int) -> Result:
+        result = typed_result(sheet, index, column)
+        if verdict is not None:
+            beside = typed_result(sheet, index, verdict)
+            # A person gives a negative no Ct.
+            result = beside if result[0] == "blank" else result
+        return qpcr.with_flags(table, index, column, result)
+
+    return read_cell
+
+
+def _with_plates(sheet: Sheet, readings: list[Reading]) -> list[Reading]:
+    """A plate's label may stand in its first row only, if the table has no other plate."""
+    labels = {reading.plate for reading in readings}
+    if "" not in labels or len(labels) == 1:
+        return readings
+    if len(labels) > 2:
+        where = next(reading.where for reading in readings if not reading.plate)
+        raise InputError(f"{sheet.file}, {where}: the plate is empty. Name it in every row.")
+    return [reading._replace(plate=max(labels)) for reading in readings]
 
 
 def _wells(table: Table) -> list[tuple[str, str]]:
@@ -214,32 +249,6 @@ def _wells(table: Table) -> list[tuple[str, str]]:
     if texts is None:
         texts = choices[0] if choices and "pool" not in table.columns else table.values(None)
     return [(text, well_or_tube(text)) for text in texts]
-
-
-def _with_numbered_wells(table: Table, readings: list[Reading]) -> list[Reading]:
-    """Applied Biosystems software may number a block's wells, along its rows."""
-    if not any(reading.well.isdigit() for reading in readings) or "task" not in table.columns:
-        return readings
-    if key(table.header[table.columns["task"][0]]) != "task":
-        return readings
-    above = " ".join(" ".join(row) for row in table.sheet.rows[: min(table.top, 100)])
-    last = max(number(reading.well) or 0 for reading in readings)
-    stated = re.search(r"\b(96|384)[- ]?well", above, re.I)
-    size = int(stated[1]) if stated else 384 if last > 96 else 0
-    if last > size:
-        raise table.sheet.error(
-            table.top,
-            None,
-            "the wells are numbered, and the size of the plate is not stated. "
-            'Export the results again with the column "Well Position".',
-        )
-    columns = PLATES[size].columns
-    return [
-        reading._replace(well=well_name(*divmod(int(reading.well) - 1, columns)))
-        if reading.well.isdigit()
-        else reading
-        for reading in readings
-    ]
 
 
 def merge_tables(tables: list[ResultTable]) -> list[Reading]:

@@ -10,6 +10,8 @@ from poollab.readers.tables import Table, refuse_thousands
 from poollab.readers.words import key, listed, number, quoted
 
 _MICROLITRES = {"ul": 1, "ml": 1000}
+_NO_VALUE = {"na", "nan", "null"}
+_LARGEST_VOLUME = 1e7
 _SMALLEST_PLAIN_VOLUME = 20  # µL; a column without a unit that stays below it may be in mL
 
 
@@ -71,27 +73,18 @@ class Extras:
             return None
         table, column = self._table, self._table.columns["volume"][0]
         refuse_thousands(table.sheet, [(row, column) for row in self._rows])
-        column_unit = (
-            _MICROLITRES.get(key(self._name("volume"))[-2:])
-            if key(self._name("volume")) != "vol"
-            else None
-        )
+        column_unit = _MICROLITRES.get(key(self._name("volume"))[-2:])
         volumes: list[float | None] = []
         unitless = []
         for row, text in zip(self._rows, texts, strict=True):
             unit = _MICROLITRES.get(key(text[-2:]))
             volume = number(text[:-2].strip() if unit else text)
-            if text and (
-                volume is None
-                or not 0 <= volume < 1e7
-                or (unit and re.search(r"^[1-9]\d*,\d{3}\b", text))
-            ):
-                raise self._refuse("volume", row, text, "in µL, as 500")
+            unclear = unit and re.match(r"[1-9][0-9]*,[0-9]{3}(?![0-9])", text)
+            if text and (volume is None or not 0 <= volume < _LARGEST_VOLUME or unclear):
+                raise self._refuse("volume", row, text, "in µL, as 1500")
             if volume and not unit and not column_unit:
                 unitless.append(volume)
-            volumes.append(
-                None if volume is None else round(volume * (unit or column_unit or 1), 6)
-            )
+            volumes.append(volume and round(volume * (unit or column_unit or 1), 6))
         if unitless and max(unitless) < _SMALLEST_PLAIN_VOLUME:
             raise table.sheet.error(
                 table.top,
@@ -105,14 +98,14 @@ class Extras:
         return self._table.header[self._table.columns[role][0]]
 
     def _numeric(self, role: str, meaning: str) -> list[str] | None:
-        texts = self.labels(role)
-        if texts and not any(re.match(r"[-+.,]?[0-9]", text) for text in texts):
+        texts = ["" if key(text) in _NO_VALUE else text for text in self.labels(role) or ()]
+        if any(texts) and not any(re.match(r"[-+.,]?[0-9]", text) for text in texts):
             self._notices.append(
                 f"The column {quoted(self._name(role))} is not used: "
                 f"{quoted(next(filter(None, texts)))} is not {meaning}."
             )
             return None
-        return texts
+        return texts if any(texts) else None
 
     def _refuse(self, role: str, row: int, text: str, form: str) -> Exception:
         return self._table.sheet.error(

@@ -8,7 +8,7 @@ from poollab.model.plates import parse_well
 from poollab.readers.grids import column_runs
 from poollab.readers.sheets import Sheet, cell, column_letters
 from poollab.readers.tables import Columns, Table, Vocabulary
-from poollab.readers.words import key, listed, quoted
+from poollab.readers.words import key, listed, looks_like_date, quoted
 
 NAMES = {
     "own_id": "sample id",
@@ -32,19 +32,23 @@ NAMES = {
     "other": "date, time, note, notes, comment, comments, status",
 }
 VOCABULARY = Vocabulary(**NAMES)
+RACK_LABELS = {"rack", "rackid", "rackbarcode", "barcode"}
 _TITLE_ROWS = 100
+_WIDEST_BARE_LIST = 30
+_ID_ROLES = {"own_id", "id", "chosen"}
 _HEADING = re.compile(
-    r"\D*(?:sample|specimen|patient|animal|donor|tube|barcode|name|number|nummer|\b(?:id|no|nr|tag)\b)\D*",
+    r"\D*(?:sample|specimen|patient|animal|donor|tube|barcode|name|number|nummer"
+    r"|(?<![a-z])(?:id|no|nr|tag)\b)\D*",
     re.I,
 )
+_DIGIT = re.compile("[0-9]")
 
 
 def find_sample_table(sheets: list[Sheet], id_column: str | None, notices: list[str]) -> Table:
     """The table, with the IDs under the role "id". Without a header its `top` is -1."""
     filled = [sheet for sheet in sheets if not sheet.hidden and any(map(any, sheet.rows))]
     headed = [table for sheet in filled if (table := _headed(sheet, id_column))]
-    with_ids = [t for t in headed if {"own_id", "id", "chosen"} & t.columns.keys()]
-    headed = with_ids or headed
+    headed = [table for table in headed if _ID_ROLES & table.columns.keys()] or headed
     if len(headed) > 1 or (not headed and len(filled) != 1):
         raise InputError(
             f"{sheets[0].file}: it is unclear which sheet lists the samples "
@@ -56,55 +60,72 @@ def find_sample_table(sheets: list[Sheet], id_column: str | None, notices: list[
     if len(filled) > 1:
         notices.append(f"Only the sheet {quoted(table.sheet.name)} was read.")
     table.refuse_split_cells()
-    column = _id_column(table, id_column, notices)
-    _refuse_ids_above(table, column)
-    others = {
-        role: kept
-        for role, found in table.columns.items()
-        if (kept := [c for c in found if c != column])
-    }
-    return replace(table, columns=others | {"id": [column]})
-
-
-def _headed(sheet: Sheet, id_column: str | None) -> Table | None:
-    """Under the row with the most known names: a scanner's preamble has some too."""
-    best: tuple[bool, int] = (False, 0)
-    table = None
-    for index, row in enumerate(sheet.rows[:_TITLE_ROWS]):
-        columns = VOCABULARY.columns(row)
-        if chosen := [c for c, name in enumerate(row) if id_column and _is_named(name, id_column)]:
-            columns["chosen"] = chosen
-        has_ids = bool({"own_id", "id", "chosen"} & columns.keys())
-        # Without a known ID column, `Rack ID, R-17` is a preamble and `TRUE, pos` is data.
-        if not has_ids and (
-            any(re.search("[0-9]{2}|^.?[0-9]", text) for text in row) or sum(map(bool, row)) < 2
-        ):
-            continue
-        score = has_ids, len(columns)
-        if score > best:
-            best, table = score, Table(sheet, index, len(sheet.rows), columns)
+    table = _with_ids(table, _id_column(table, id_column, notices))
+    _refuse_ids_above(table)
     return table
 
 
 def has_id_header(sheet: Sheet) -> bool:
     """Over a column; "Samples" over a grid is a title."""
     table = _headed(sheet, None)
-    if table is None or not {"own_id", "id"} & table.columns.keys():
+    if table is None or not _ID_ROLES & table.columns.keys():
         return False
+    if sum(map(bool, table.header)) > 1:
+        return not column_runs(table.header)
     return not any(map(column_runs, sheet.rows[table.top : table.top + 3]))
 
 
+def _with_ids(table: Table, column: int) -> Table:
+    others = {role: [c for c in found if c != column] for role, found in table.columns.items()}
+    kept = {role: found for role, found in others.items() if found}
+    return replace(table, columns=kept | {"id": [column]})
+
+
+def _headed(sheet: Sheet, id_column: str | None) -> Table | None:
+    """Under the row with the most known names: a scanner's preamble has some too."""
+    best = False, 0, False
+    table = None
+    for index, row in enumerate(sheet.rows[:_TITLE_ROWS]):
+        columns = VOCABULARY.columns(row)
+        if chosen := [c for c, name in enumerate(row) if id_column and _is_named(name, id_column)]:
+            columns["chosen"] = chosen
+        has_ids = bool(_ID_ROLES & columns.keys())
+        known = {column for found in columns.values() for column in found}
+        has_digits = any(_DIGIT.search(text) for c, text in enumerate(row) if c not in known)
+        # `S-17, Sample, Box` is data, and `Rack ID, R-17` a preamble.
+        if has_digits and len(columns) < 3 and (best[0] or not has_ids):
+            continue
+        if (not has_ids and sum(map(bool, row)) < 2) or _names_the_rack(sheet, index):
+            continue
+        score = has_ids, len(columns), "own_id" in columns
+        if score > best:
+            best, table = score, Table(sheet, index, len(sheet.rows), columns)
+    return table
+
+
+def _names_the_rack(sheet: Sheet, index: int) -> bool:
+    """As in `Barcode, RACK-7` over a scan without a header."""
+    row = sheet.rows[index]
+    if key(cell(row, 0)) not in RACK_LABELS or sum(map(bool, row)) != 2:
+        return False
+    below = next((other for other in sheet.rows[index + 1 : index + 4] if any(other)), [])
+    return key(cell(row, 1)) not in VOCABULARY and parse_well(cell(below, 0)) is not None
+
+
 def _is_named(name: str, wanted: str) -> bool:
-    return name == wanted or (
-        len(wanted) > 1 and not wanted.isdigit() and key(name) == key(wanted) != ""
-    )
+    """A single letter or a number stands for a column's place, unless a header is just that."""
+    if len(wanted) < 2 or wanted.isdigit():
+        return False
+    return name == wanted or key(name) == key(wanted) != ""
 
 
 def _id_column(table: Table, wanted: str | None, notices: list[str]) -> int:
-    named = [column for column, name in enumerate(table.header) if name]
     if wanted:
+        if table.header.count(wanted) == 1:
+            return table.header.index(wanted)
         column = table.column("chosen")
         return _by_position(table.sheet, wanted, table.header) if column is None else column
+    named = [column for column, name in enumerate(table.header) if name]
     known = {column for found in table.columns.values() for column in found}
     unknown = [column for column in named if column not in known]
     choices = table.columns.get("own_id") or table.columns.get("id") or unknown
@@ -117,9 +138,9 @@ def _id_column(table: Table, wanted: str | None, notices: list[str]) -> int:
             "it is unclear which column holds the sample IDs. Name it with --id-column: "
             f"{listed([table.header[column] for column in choices or named])}.",
         )
-    if table.columns.get("own_id") != choices or "id" in table.columns:
-        if len(named) > 1 and (unknown or "own_id" in table.columns):
-            notices.append(f"Sample IDs are from the column {quoted(table.header[choices[0]])}.")
+    rivals = table.columns.get("id") if "own_id" in table.columns else unknown
+    if rivals:
+        notices.append(f"Sample IDs are from the column {quoted(table.header[choices[0]])}.")
     return choices[0]
 
 
@@ -133,12 +154,13 @@ def _by_position(sheet: Sheet, wanted: str, first_row: list[str]) -> int:
     )
 
 
-def _refuse_ids_above(table: Table, column: int) -> None:
-    """In a list without a header, a sample called "ID" must not turn those above it into titles."""
+def _refuse_ids_above(table: Table) -> None:
+    """In a bare list, a sample called "ID" must not turn the samples above it into titles."""
     if sum(map(bool, table.header)) > 1 or table.top == 0:
         return
+    column = table.columns["id"][0]
     text = cell(table.sheet.rows[table.top - 1], column)
-    if re.fullmatch(r"\S*[0-9]\S*", text):
+    if " " not in text and _DIGIT.search(text) and not looks_like_date(text):
         raise table.sheet.error(
             table.top - 1,
             column,
@@ -151,48 +173,52 @@ def _bare(sheet: Sheet, wanted: str | None, notices: list[str]) -> Table:
     """A list or a rack scan without a known header: the columns show what they are."""
     table = Table(sheet, -1, len(sheet.rows), {})
     body = list(table.body())
+    used = sorted({column for _, row in body for column, text in enumerate(row) if text})
+    if len(used) > _WIDEST_BARE_LIST:
+        raise sheet.error(
+            body[0][0], None, 'list the samples downwards, under the header "sample_id".'
+        )
     scan = [index for index, row in body if sum(map(bool, row)) > 1 and any(map(parse_well, row))]
-    if 2 * len(scan) > len(body):
+    if 2 * len(scan) > len(body) and scan[0] != body[0][0]:
         table = replace(table, top=scan[0] - 1)
-    width = max(len(row) for _, row in body)
-    if width > 100:
-        raise sheet.error(body[0][0], None, "the samples must be listed downwards, one per row.")
-    values = {column: texts for column in range(width) if any(texts := table.values(column))}
-    columns: Columns = {}
-    if len(values) > 1:
-        wells = [c for c, texts in values.items() if all(map(parse_well, filter(None, texts)))]
-        if len(wells) == 1:
-            columns["well"] = wells
-            del values[wells[0]]
-            racks = [
-                c
-                for c, texts in values.items()
-                if all(texts) and len(set(texts)) <= (len(texts) + 7) // 8 < len(texts)
-            ]
-            if len(racks) == 1 and len(values) > 1:
-                columns["rack"] = racks
-                del values[racks[0]]
+        notices.append(f"The samples were read from row {scan[0] + 1} on.")
+    values = {column: texts for column in used if any(texts := table.values(column))}
+    table = replace(table, columns=_scan_columns(values))
+    left = [column for column in values if [column] not in table.columns.values()]
     first, row = next(table.body())
-    if not wanted and len(values) > 1:
+    if not wanted and len(left) > 1:
         raise sheet.error(
             first,
             None,
             'no column is called "sample_id". Add that header, or name the column of IDs with '
-            f"--id-column, by its header or letter. The row holds {listed(list(filter(None, row)))}.",
+            f"--id-column, by its header or letter. The row holds {listed([*filter(None, row)])}.",
         )
-    column = _by_position(sheet, wanted, row) if wanted else next(iter(values))
-    columns = {role: found for role, found in columns.items() if found != [column]}
-    return _below_heading(replace(table, columns=columns | {"id": [column]}), notices)
+    column = _by_position(sheet, wanted, row) if wanted else left[0]
+    return _below_heading(_with_ids(table, column), notices)
+
+
+def _scan_columns(values: dict[int, list[str]]) -> Columns:
+    """One column of wells gives the positions, and one of a few repeated names the racks."""
+    wells = [c for c, texts in values.items() if all(map(parse_well, filter(None, texts)))]
+    if len(values) < 2 or len(wells) != 1:
+        return {}
+    racks = [
+        column
+        for column, texts in values.items()
+        if column not in wells and all(texts) and len(set(texts)) <= (len(texts) + 7) // 8
+    ]
+    return {"well": wells} | ({"rack": racks} if len(racks) == 1 and len(values) > 2 else {})
 
 
 def _below_heading(table: Table, notices: list[str]) -> Table:
+    """The first row of a bare list may be an unknown header, a title or a sample."""
     column = table.columns["id"][0]
     index, _ = next(table.body())
     first, *rest = table.values(column)
     if not rest or "well" in table.columns:
         return table
-    numbered = all(re.search("[0-9]", text) for text in rest[:100])
-    if numbered and _HEADING.fullmatch(first[:100]):
+    numbered = all(map(_DIGIT.search, rest))
+    if numbered and first.count(" ") < 2 and _HEADING.fullmatch(first[:100]):
         notices.append(f"The first row, {quoted(first)}, was taken for a header.")
         return replace(table, top=index)
     set_apart = first.count(" ") > 1 or (" " in first and not any(table.sheet.rows[index + 1]))
@@ -200,10 +226,11 @@ def _below_heading(table: Table, notices: list[str]) -> Table:
         raise table.sheet.error(
             index,
             column,
-            f'{quoted(first)} may be a title or a sample. Put the header "sample_id" above the IDs.',
+            f'{quoted(first)} may be a title or a sample. Put "sample_id" above the IDs.',
         )
-    if numbered and not re.search("[0-9]", first):
+    if numbered and not _DIGIT.search(first):
         notices.append(
-            f'The first row, {quoted(first)}, was taken for a sample. If it is a header, write "sample_id".'
+            f"The first row, {quoted(first)}, was taken for a sample. "
+            'If it is a header, change it to "sample_id".'
         )
     return table

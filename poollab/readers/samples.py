@@ -12,16 +12,22 @@ from poollab.readers import files
 from poollab.readers.grids import find_grids
 from poollab.readers.sample_columns import Extras
 from poollab.readers.sample_ids import check_ids, unprintable
-from poollab.readers.sample_table import NAMES, find_sample_table, has_id_header
+from poollab.readers.sample_table import (
+    NAMES,
+    RACK_LABELS,
+    VOCABULARY,
+    find_sample_table,
+    has_id_header,
+)
 from poollab.readers.sheets import Sheet, cell, load_sheets
 from poollab.readers.tables import Table, Vocabulary
 from poollab.readers.words import key, quoted, well_or_tube
 
 _RACK = PLATES[96].wells()
-_NO_TUBE = re.compile(r"no[ _-]?tube|empty", re.I)
+_NO_TUBE = re.compile(r"no[ _-]?tube", re.I)
 _NO_READ = re.compile(r"no[ _-]?(?:read|scan|code)", re.I)
 _FOOTER = re.compile(
-    r"(?:total|sum|count|end of \w+|(?:exported|generated|printed|created)(?: on| by| at)?)(?:[: ].*)?"
+    r"(?:total|sum|count|end of \w+|exported|generated|printed|created)(?:[: ].*)?"
     r"|[0-9]+ (?:samples|rows|records)\b.*|page [0-9]+ of [0-9]+",
     re.I,
 )
@@ -144,8 +150,8 @@ def _positions(table: Table, rows: list[int]) -> list[str] | None:
 def _rack_above(table: Table) -> str:
     """A scanner may name the rack in its preamble."""
     for row in table.sheet.rows[: table.top + 1]:
-        named = key(cell(row, 0)) in ("rack", "rackid", "rackbarcode") and row is not table.header
-        if named and not unprintable(cell(row, 1)):
+        named = key(cell(row, 0)) in RACK_LABELS and key(cell(row, 1)) not in VOCABULARY
+        if named and sum(map(bool, row)) == 2 and not unprintable(cell(row, 1)):
             return str(cell(row, 1))
     return ""
 

@@ -3,6 +3,7 @@
 import base64
 import difflib
 import io
+import json
 import tomllib
 import warnings
 from pathlib import Path
@@ -56,7 +57,7 @@ def read_lab(path: Path) -> Lab:
 def _toml(path: Path) -> dict[str, Any]:
     text, _ = files.decode_text(path.name, files.read_bytes(path, LARGEST_SETTINGS))
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path.name} is not valid TOML: {error}. Write each setting as key = value, numbers "
@@ -84,7 +85,8 @@ def _logo(path: Path) -> str:
 
 def _validated(model: type[Settings], settings: dict[str, Any], name: str) -> Settings:
     try:
-        return model.model_validate(settings)
+        # As JSON, where strict mode takes a list for a pair, and still refuses true for a number.
+        return model.model_validate_json(json.dumps(settings, default=str), strict=True)
     except ValidationError as error:
         problems = [_explained(model, dict(problem)) for problem in error.errors()[:5]]
         raise InputError("\n".join(f"{name}: {problem}" for problem in problems)) from None
@@ -102,12 +104,14 @@ def _explained(model: type[BaseModel], problem: dict[str, Any]) -> str:
         close = difflib.get_close_matches(last, here, 1)
         fix = f'Did you mean "{close[0]}"?' if close else f"Use {listed(here, 20)}."
         return f"{setting} is not a setting. {fix}"
+    if problem["type"] == "json_invalid":
+        return "the settings are nested too deeply, or hold a very long number. Correct them."
     if problem["type"] == "missing":
         return f"{setting} is missing or incomplete. Add it."
     if problem["type"] == "value_error":
         return f"{f'{setting}: ' if setting else ''}{problem['ctx']['error']}."
     value = problem["input"]
-    shown = quoted(value) if isinstance(value, str) else quoted(str(value))[1:-1]
+    shown = quoted(value) if isinstance(value, str) else quoted(json.dumps(value))[1:-1]
     if problem["type"] in ("model_type", "dict_type"):
         return f"{setting} = {shown}: it must be a section. Write [{last}], and its settings below."
     rule = problem["msg"].replace("Input should", "it must").replace("a valid", "a")

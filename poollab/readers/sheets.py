@@ -94,7 +94,8 @@ def _workbook(name: str, data: bytes) -> list[Sheet]:
         raise files.damaged(name) from None
     if done.returncode == workbook_process.LOCKED:
         raise InputError(f"{name} is locked with a password. Save a copy without one.")
-    if done.returncode == workbook_process.TOO_LARGE or b"memory" in done.stderr.lower():
+    out_of_room = re.search(rb"(?i)memory|limit exceeded", done.stderr)
+    if done.returncode == workbook_process.TOO_LARGE or out_of_room:
         raise InputError(
             f"{name} is damaged, or spans more than the limit of {MOST_CELLS:,} cells. Delete "
             "stray cells far below or beside the table, or copy the table into a new workbook."
@@ -126,11 +127,12 @@ def _text(name: str, text: str, headers: Container[str], listing: bool) -> Sheet
     else:
         lines = (line for line in text[:200_000].split("\n") if line.strip())
         separator = _separator([line[:5_000] for line in islice(lines, 500)], headers, listing)
+    too_large = InputError(
+        f"{name} is past the limit of {MOST_LINES:,} lines or {MOST_CELLS:,} cells. "
+        "Save only the table that is needed."
+    )
     if text.count("\n") > MOST_LINES or text.count(separator or "\n") > MOST_CELLS:
-        raise InputError(
-            f"{name} is past the limit of {MOST_LINES:,} lines or {MOST_CELLS:,} cells. "
-            "Save only the table that is needed."
-        )
+        raise too_large
     if not separator:
         return Sheet(name, [[_unquoted(line.strip())] for line in text.split("\n")])
     sheet = Sheet(name, [], separator=separator)
@@ -146,6 +148,9 @@ def _text(name: str, text: str, headers: Container[str], listing: bool) -> Sheet
             'a quote (") is not closed, or a cell is far too long. '
             "Correct the row, or save the file again from a spreadsheet.",
         ) from None
+    # Exports are ragged, but one very long row over many short ones would make columns slow.
+    if len(sheet.rows) * max(map(len, sheet.rows), default=0) > 4 * MOST_CELLS:
+        raise too_large
     return sheet
 
 
@@ -156,22 +161,21 @@ def _unquoted(line: str) -> str:
 
 def _separator(lines: list[str], headers: Container[str], listing: bool) -> str:
     """The one that splits a header row into known names, else the one that most lines have."""
-    by_one_name = None
+    beside_a_name = set()
     for line in lines:
-        for separator in _SEPARATORS:
-            if separator in line:
-                names = sum(key(part) in headers for part in line.split(separator))
-                if names > 1:
-                    return separator
-                if names and by_one_name is None:
-                    by_one_name = separator
-        if listing and key(line) in headers and not any(mark in line for mark in _SEPARATORS):
-            by_one_name = by_one_name or ""
+        for mark in _SEPARATORS:
+            names = sum(key(part) in headers for part in line.split(mark)) if mark in line else 0
+            if names > 1:
+                return mark
+            if names or line.split(mark, 3)[1:3] == ["1", "2"]:  # or a grid's column numbers
+                beside_a_name.add(mark)
     bare = [_QUOTED.sub("", line) for line in lines]
     counts = {mark: sum(mark in line for line in bare) for mark in _SEPARATORS}
-    most = max(counts.values())
-    if listing and by_one_name is not None and counts.get(by_one_name, 2) > 1:
-        return by_one_name
-    if not most or (listing and 2 * most <= len(lines)):
-        return ""
-    return next(mark for mark in _SEPARATORS if counts[mark] >= 0.6 * most)
+    if listing:
+        # IDs may hold any separator, so it takes a header or most of the lines to split them.
+        alone = any(key(line) in headers for line in lines if set(line).isdisjoint(_SEPARATORS))
+        common = {mark for mark in _SEPARATORS if 2 * counts[mark] > len(lines)}
+        likely = beside_a_name & common if alone else beside_a_name or common
+        counts = {mark: count for mark, count in counts.items() if mark in likely}
+    most = max(counts.values(), default=0)
+    return next((mark for mark, count in counts.items() if count and count >= 0.6 * most), "")

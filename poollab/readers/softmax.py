@@ -22,7 +22,8 @@ def softmax_grids(sheet: Sheet) -> list[Grid]:
             raise sheet.error(
                 index,
                 None,
-                "this is not one read of a 96- or 384-well plate. Export an endpoint read as raw data.",
+                "this is not one read of a 96- or 384-well plate. "
+                "Export an endpoint read as raw data.",
             )
         names = cell(row, _WAVELENGTHS).split()
         if len(names) != len(reads):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from poollab.readers.sheets import NumberCell, Row, Sheet, cell
 from poollab.readers.words import key, number, quoted
 
+MOST_TABLES = 5_000
+
 Columns = dict[str, list[int]]  # role -> its columns, the most telling name first
 
 
@@ -95,6 +97,8 @@ def find_tables(
         for index, row in enumerate(sheet.rows)
         if (columns := vocabulary.columns(row)) and is_header(row, columns)
     ]
+    if len(headers) > MOST_TABLES:
+        raise sheet.error(headers[-1][0], None, f"over {MOST_TABLES:,} tables. Save one run only.")
     ends = [index for index, _ in headers[1:]] + [len(sheet.rows)]
     return [
         Table(sheet, top, end, columns) for (top, columns), end in zip(headers, ends, strict=False)

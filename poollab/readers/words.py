@@ -18,10 +18,16 @@ _YEAR = "(?:19|20)[0-9]{2}"
 _DATE = re.compile(
     rf"(?:{_DAY}(?:-|\. ?| |/){_MONTH}\.?(?:[-/ ](?:{_YEAR}|[0-9]{{2}}))?|{_MONTH}[- ][0-9]{{2}}"
     rf"|{_DAY}/{_DAY}/(?:{_YEAR}|[0-9]{{2}})|{_DAY}\.{_DAY}\.{_YEAR}"
-    rf"|{_YEAR}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01]))(?:[ T][0-9]{{1,2}}:[0-9:]+(?: [AP]M)?)?"
+    rf"|{_YEAR}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01]))"
+    r"(?:[ T][0-9]{1,2}:[0-9:]+(?: [AP]M)?)?"
 )
 # StepOne writes Ct with a Cyrillic letter, and AriaMx its delta as a mathematical sign.
 _LOOKALIKES = str.maketrans({"т": "t", "∆": "δ", "μ": "u"})
+
+# Full-width characters, as East Asian keyboards type them, and the dashes of word processors.
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys(
+    map(ord, "−–—"), ord("-")
+)
 
 _SPELLINGS: dict[State, str] = {
     "detected": "positive, pos, p, +, ++, +++, +ve, detected, det, reactive, present, presence, "
@@ -30,17 +36,18 @@ _SPELLINGS: dict[State, str] = {
     "undetected, nd, n/d, not det, non reactive, not reactive, absent, absence, undetermined, "
     "undet, no ct, no cq, no cp, no amp, no amplification, not amplified, target not detected, "
     "tnd, no, false, negativ, negatif, négatif, negativo",
-    "inconclusive": "inconclusive, inc, equivocal, equiv, indeterminate, ind, borderline, doubtful, "
-    "uncertain, unconfirmed, suspect, grey zone, gray zone, presumptive positive, ?, +/-, ±, +-, "
-    "ovrflw, overflow, over, #sat, range?",
+    "inconclusive": "inconclusive, inc, equivocal, equiv, indeterminate, ind, borderline, "
+    "doubtful, uncertain, unconfirmed, suspect, grey zone, gray zone, presumptive positive, ?, "
+    "+/-, ±, +-, ovrflw, overflow, over, #sat, range?",
+    # Also what could mean either "negative" or "not done": N/A, NR, a row of dashes.
     "invalid": "invalid, inv, fail, failed, failure, error, err, void, inhibited, repeat, omit, "
-    "omitted, excluded, masked, missed, path?, lost, missing, no result, not tested, not done, nt, nr, n/a, na, nan, "
-    "#n/a, --, ---, ?????",
+    "omitted, excluded, masked, missed, path?, lost, missing, no result, not tested, not done, "
+    "nt, nr, n/a, na, nan, #n/a, --, ---, ?????",
 }
 
 
 def _spelling(text: str) -> str:
-    text = re.sub("[−–—]", "-", text.casefold())
+    text = text.translate(_PLAIN).casefold()
     return re.sub(r"[\s._()]|(?<=\w)-(?=\w)", "", text)
 
 
@@ -62,7 +69,7 @@ def key(name: str) -> str:
 
 def number(text: str) -> float | None:
     """With a decimal point or comma, and no thousands separator."""
-    text = text.replace("−", "-")
+    text = text if text.isascii() else text.translate(_PLAIN)
     if not _NUMBER.fullmatch(text):
         return None
     value = float(text.replace(",", "."))
@@ -85,15 +92,18 @@ def looks_like_date(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def well_or_tube(text: str) -> str:
     """`A1` for `a01`, `7` for `07`, and "" for what is neither a well nor a tube number."""
+    text = text.translate(_PLAIN)
     if place := parse_well(text):
         return well_name(*place)
     match = re.fullmatch(r"0*([1-9][0-9]{0,5})(?:[.,]0+)?", text)
     return match[1] if match else ""
 
 
+@lru_cache(maxsize=4096)
 def plain_label(text: str) -> str:
-    """A plate or pool label without the `.0` that some programs add to a whole number."""
-    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+    """A plate's or pool's label, with `1.0` and `1,00` as `1`."""
+    match = re.fullmatch(r"([0-9]+)(?:[.,]0{1,2})?", text.translate(_PLAIN))
+    return match[1] if match else str(text)
 
 
 def quoted(text: str) -> str:

@@ -1,0 +1,162 @@
+import csv
+import datetime
+import io
+
+import pytest
+
+from poollab.errors import InputError
+from poollab.readers.samples import read_samples, samples_from_ids
+from poollab.resources import bundled
+
+AWKWARD = ["0000017", "1E2", "MAR2", "a,b", "TRUE", "Проба 7", "=1+1", "a;b", '"); x', "NA", "A1"]
+
+
+def places(samples):
+    return list(zip(samples.ids, samples.racks, samples.wells, strict=True))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("header", [[], ["sample_id"], ["Sample ID", "Ward"]])
+def test_ids_stay_as_they_are(text_file, header, separator, encoding):
+    text = io.StringIO()
+    rows = [[name, "x"][: len(header) or 1] for name in AWKWARD]
+    csv.writer(text, delimiter=separator).writerows([header, *rows])
+    assert read_samples(text_file(text.getvalue(), encoding=encoding))[0].ids == AWKWARD
+
+
+def test_a_bare_list_needs_no_quotes(text_file):
+    assert read_samples(text_file("\n".join(AWKWARD)))[0].ids == AWKWARD
+
+
+def test_a_guessed_encoding_is_reported(text_file):
+    samples, notices = read_samples(text_file("sample_id\nMüller-1\n", encoding="cp1252"))
+    assert samples.ids == ["Müller-1"]
+    assert "encoding" in notices[0]
+
+
+def test_workbook(workbook):
+    rows = [["Batch 7"], [], ["Barcode"], [123], [363147001234], *([name] for name in AWKWARD)]
+    samples, notices = read_samples(workbook({"Notes": [["Keep cold"]], "List": rows}))
+    assert samples.ids == ["123", "363147001234", *AWKWARD]
+    assert notices == ['Only the sheet "List" was read.']
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [(datetime.date(2026, 3, 2), "date"), (12345678901234567, "scientific"), ("#REF!", "error")],
+)
+def test_cells_that_a_spreadsheet_changed(workbook, value, message):
+    with pytest.raises(InputError, match=f"cell A3.*{message}"):
+        read_samples(workbook({"S": [["sample_id"], ["S1"], [value]]}))
+
+
+def test_laid_out_down_the_columns():
+    found = places(samples_from_ids([f"S{n}" for n in range(97)]))
+    assert [found[n][1:] for n in (1, 8, 96)] == [
+        ("Rack 1", "B1"),
+        ("Rack 1", "A2"),
+        ("Rack 2", "A1"),
+    ]
+
+
+@pytest.mark.parametrize("ids", [[], ["a", "a"], ["a", " "], ["a\n"], ["3.63E+11"], [1], "abc"])
+def test_ids_from_python_are_checked(ids):
+    with pytest.raises(InputError):
+        samples_from_ids(ids)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rack ID,R7,,\nTube Count,2,,\nRack ID,Well,2D Barcode, \n"
+        "R7,A01,011,\nR7,A02,NO TUBE,\nR7,B01,NO READ,\nR7,B02,012,\n",
+        "TubeCode\tLocationRow\tLocationColumn\tRackID\n"
+        "011\tA\t1\tR7\nNo Read\tB\t1\tR7\n012\tB\t2\tR7\n",
+        "Barcode,R7\nA1, 011\nA2, NO TUBE\nB1, NO READ\nB2, 012\n",
+        "R7;A1;011\nR7;B1;NO READ\nR7;B2;012\n",
+    ],
+)
+def test_rack_scans(text_file, text):
+    samples, notices = read_samples(text_file(text))
+    assert places(samples) == [("011", "R7", "A1"), ("012", "R7", "B2")]
+    assert notices[-1].startswith("NO READ in R7 at B1.")
+
+
+def test_a_rack_drawn_as_a_grid(text_file):
+    samples, _ = read_samples(text_file("Samples\n,1,2\nA,S1,S3\nB,S2,\n"))
+    assert places(samples) == [
+        ("S1", "Rack 1", "A1"),
+        ("S2", "Rack 1", "B1"),
+        ("S3", "Rack 1", "A2"),
+    ]
+
+
+def test_id_column(text_file):
+    path = text_file("Accession,Barcode,Ward\nX1,B1,3\nX2,B2,3\n")
+    with pytest.raises(InputError, match=r'--id-column: "Barcode", "Accession"'):
+        read_samples(path)
+    assert read_samples(path, "barcode")[0].ids == read_samples(path, "B")[0].ids == ["B1", "B2"]
+    with pytest.raises(InputError, match='no column "Tube"'):
+        read_samples(path, "Tube")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Samples\nsample_id,ward\nS1,x\nS2,y\n",
+        "sample_id,kind,stored in\nS1,Sample,Box\nS2,Sample,Box\n",
+        "Ear tag\nS1\nS2\n",
+        "sample_id\nS1\n\nsample_id\n S2 \n",
+    ],
+)
+def test_headers_are_told_from_samples(text_file, text):
+    assert read_samples(text_file(text))[0].ids == ["S1", "S2"]
+
+
+def test_optional_columns(text_file):
+    text = "id;Risk;Group;Volume (mL)\nS1;0,02;Swab;1,5\nS2;5 %;swab;300 µL\nS3;;;\n"
+    samples, _ = read_samples(text_file(text))
+    assert samples.risks == [0.02, 0.05, None]
+    assert samples.groups == ["Swab", "Swab", ""]
+    assert samples.volumes == [1500, 300, None]
+    assert len(read_samples(bundled("templates") / "samples.csv")[0]) == 8
+
+
+def test_columns_that_mean_something_else_are_reported(text_file):
+    text = "sample_id,risk,volume,location\nS1,High,full,Ward 3\nS2,Low,half,ICU\n"
+    samples, notices = read_samples(text_file(text))
+    assert (samples.risks, samples.volumes, samples.wells) == (None, None, ["A1", "B1"])
+    assert len(notices) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sample_id\nS1\nS2\nS1\n", 'row 2, column A and row 4, column A: "S1" appears twice'),
+        ("sample_id,ward\nS1,3\n,4\n", "row 3, column A: the ID is empty"),
+        ("sample_id\n3.63E+11\n", "scientific"),
+        ("sample_id;x\n3,63E+11;1\n", "scientific"),
+        ("sample_id\n02-Mar\n", "date"),
+        ("sample_id\n3/2/2026\n", "date"),
+        ("sample_id\nS\x1b1\n", r"S\\x1b1.*control"),
+        ("sample_id\n", "no samples"),
+        ("sample_id,well\nS1,A1\nS2,A01\n", "both at A1"),
+        ("sample_id,well\nS1,A1\nS2,\n", "not a position"),
+        ("sample_id,rack\nS1,R1\nS2,\n", "rack is empty"),
+        ("sample_id,rack\na,b,R1\n", "more cells"),
+        ('sample_id,note\nS1,"x\nS2,y\n', "quote"),
+        ("sample_id,risk\nS1,2\n", "not a risk"),
+        ("sample_id,risk\nS1,0\n", "not a risk"),
+        ("sample_id,risk\nS1,0.1\nS2,high\n", "not a risk"),
+        ("sample_id,volume\nS1,1.5\n", "µL or in mL"),
+        ('sample_id,volume_ul\nS1,"1,500"\nS2,900\n', "thousands"),
+        ("sample_id\nS1\nTotal: 1\n", "footer"),
+        ("S1\nS2\nID\nS4\n", "above the header"),
+        ("Tubes of 4 May\nS1\nS2\n", "title or a sample"),
+        ("S1,x\nS2,y\n", "--id-column"),
+    ],
+)
+def test_refusals(text_file, text, message):
+    with pytest.raises(InputError, match=message):
+        read_samples(text_file(text))

@@ -1,0 +1,63 @@
+import base64
+
+import pytest
+from PIL import Image
+
+from poollab.errors import InputError
+from poollab.model.assay import Assay
+from poollab.readers.settings import assay_presets, read_assay, read_lab
+
+
+def test_presets():
+    assert set(assay_presets()) == {"qpcr", "perfect", "count", "two-gene", "respiratory", "elisa"}
+    assert all(read_assay(name).name == name for name in assay_presets())
+    assert read_assay("qPCR") == Assay(name="qpcr")
+    with pytest.raises(InputError, match="presets are count, elisa"):
+        read_assay("pcr")
+
+
+@pytest.mark.parametrize("layout", ["{}", "Past positives\n{}", "Ct\n{}", "Undetermined\n{}"])
+@pytest.mark.parametrize("mark", ".,")
+def test_past_values_from_a_file(text_file, layout, mark):
+    text_file(layout.format("\n".join(f"{ct}{mark}5" for ct in range(15, 40))), "past.csv")
+    assay = read_assay(text_file('[ct]\npast_values = "past.csv"', "own.toml", "utf-8-sig"))
+    assert (assay.name, assay.ct.past_values) == ("own", [ct + 0.5 for ct in range(15, 40)])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sensitivity = 99", "sensitivity = 99: it must be less than or equal to 1"),
+        ("sensitivity = true", "sensitivity = true: it must be a number"),
+        ("sensitivty = 0.9", 'Did you mean "sensitivity"'),
+        ("[ct]\nsensitivity = 0.9", "above the first"),
+        ("positive_mean = 30", r"under \[ct\]"),
+        ("ct = 30", "must be a section"),
+        ('readout = "pcr"', "'binary', 'ct'"),
+        ('readout = "signal"', "needs a .signal. section"),
+        ('[signal]\ndirection = "above"', r"\[signal\] cutoff is missing"),
+        ("sensitivity = 0,9", "not valid TOML.*line 1"),
+        ('[ct]\npast_values = "gone.csv"', "gone.csv does not exist"),
+        ("x = " + "[" * 5000, "not valid TOML"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_bad_assays(text_file, text, message):
+    with pytest.raises(InputError, match=message):
+        read_assay(text_file(text, "assay.toml"))
+
+
+def test_logo(text_file, tmp_path):
+    lab, logo = (
+        text_file('name = "Labor Süd"\nlogo = "logo.png"', "lab.toml"),
+        tmp_path / "logo.png",
+    )
+    Image.new("RGB", (40, 20)).save(logo)
+    assert read_lab(lab).name == "Labor Süd"
+    assert base64.b64decode(read_lab(lab).logo) == logo.read_bytes()
+    logo.write_bytes(logo.read_bytes()[:50])
+    with pytest.raises(InputError, match="PNG or JPEG"):
+        read_lab(lab)
+    Image.new("1", (5000, 1)).save(logo)
+    with pytest.raises(InputError, match="4,000 pixels"):
+        read_lab(lab)
