@@ -1,9 +1,11 @@
 """Printing, for any console. Users' text is never taken for markup."""
 
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import TextIO
 
 PATIENCE = 1.5  # seconds before a progress bar appears
 
@@ -12,6 +14,15 @@ def print_facts(facts: Sequence[tuple[str, str]]) -> None:
     width = max((len(label) for label, _ in facts), default=0)
     for label, text in facts:
         print(f"  {label:{width}}  {text}")
+
+
+def print_notes(label: str, notes: Sequence[str], file: TextIO | None = None) -> None:
+    for note in notes:
+        print(f"\n{label}: {note}", file=file)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2, ensure_ascii=False))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -4,8 +4,6 @@ from typing import Annotated
 
 import typer
 
-LIMITS = "Limits"
-
 
 def share(text: str) -> float:
     """`0.02`, `0,02` or `2%`."""
@@ -29,7 +27,6 @@ MinSensitivity = Annotated[
         parser=share,
         metavar="S",
         help="Least share of positives to find. Default: that of the cheapest Dorfman plan.",
-        rich_help_panel=LIMITS,
     ),
 ]
 MaxPoolSize = Annotated[
@@ -40,7 +37,6 @@ MaxPoolSize = Annotated[
         min=1,
         metavar="N",
         help="Most samples in one pool.",
-        rich_help_panel=LIMITS,
     ),
 ]
 MaxSplits = Annotated[
@@ -51,12 +47,11 @@ MaxSplits = Annotated[
         min=1,
         metavar="N",
         help="Most tests of one sample, retests included.",
-        rich_help_panel=LIMITS,
     ),
 ]
 Rounds = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Most trips to the instrument.", rich_help_panel=LIMITS),
+    typer.Option(min=1, metavar="N", help="Most trips to the instrument."),
 ]
 AssayName = Annotated[
     str | None,
@@ -68,3 +63,6 @@ AssayName = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Operator = Annotated[
+    str, typer.Option(metavar="NAME", help="For the audit trail. Default: your login name.")
+]

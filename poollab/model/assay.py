@@ -62,6 +62,8 @@ class Assay(Record):
             raise ValueError("sensitivity and specificity must add up to more than 1")
         if self.readout == "signal" and self.signal is None:
             raise ValueError('readout = "signal" needs a [signal] section with a cutoff')
+        if self.internal_control and not self.targets:
+            raise ValueError("an assay with an internal control must name its [targets] too")
         names = [name.casefold() for name in self.channels]
         if len(set(names)) < len(names):
             raise ValueError("each target belongs to one pathogen or to the internal control")

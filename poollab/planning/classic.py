@@ -4,7 +4,8 @@ Figures are per sample, for an endless supply of samples. A pool follows its str
 one formula serves assays with and without dilution; without, it is the textbook one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,8 @@ class Figures(NamedTuple):
 class Population:
     """Distributions over a sample's states: absent, then load levels from the weakest up."""
 
-    def __init__(self, assay: Assay, prevalence: float) -> None:
-        self.assay, self.prevalence = assay, prevalence
+    def __init__(self, assay: Assay, prevalence: float, dilution: bool = True) -> None:
+        self.assay, self.prevalence, self.dilution = assay, prevalence, dilution
         cts, shares = np.zeros(1), np.ones(1)
         if assay.readout == "ct":
             cts, shares = positive_cts(assay.ct, LEVELS)
@@ -42,7 +43,7 @@ class Population:
 
     def reacts(self, size: int) -> Floats:
         """The chance of a positive result, by the state of the pool's strongest member."""
-        chance = detection_chance(self.assay, self._cts + np.log2(size))
+        chance = detection_chance(self.assay, self._cts + self.dilution * np.log2(size))
         return np.concatenate([[1 - self.assay.specificity], chance])
 
     def joined(self, by_strongest: Floats, others: int) -> Floats:
@@ -92,22 +93,29 @@ def square_array(people: Population, side: int) -> Figures:
     return Figures(f"{side} × {side}", 2 / side + retests, 2 / side, 2 + retests, found)
 
 
-def best_dorfman(people: Population, largest: int) -> Figures:
-    sizes = range(1, min(largest, LARGEST_CLASSIC_POOL) + 1)
-    return min((dorfman(people, size) for size in sizes), key=lambda each: each.tests)
+Scheme = Callable[[Population], Figures]
 
 
-def best_three_stage(people: Population, largest: int) -> Figures | None:
-    options = (
-        three_stage(people, [size // count + (part < size % count) for part in range(count)])
+def dorfman_schemes(largest: int) -> list[Scheme]:
+    return [
+        partial(dorfman, size=size) for size in range(1, min(largest, LARGEST_CLASSIC_POOL) + 1)
+    ]
+
+
+def three_stage_schemes(largest: int) -> list[Scheme]:
+    return [
+        partial(three_stage, parts=[size // count + (part < size % count) for part in range(count)])
         for size in range(3, min(largest, LARGEST_CLASSIC_POOL) + 1)
         for count in range(2, min(size, 2 + int(2 * size**0.5)))
-    )
-    return min(options, key=lambda each: each.tests, default=None)
+    ]
 
 
-def best_array(people: Population, largest: int) -> Figures | None:
-    options = (
-        square_array(people, side) for side in range(2, min(largest, LARGEST_CLASSIC_POOL) + 1)
-    )
-    return min(options, key=lambda each: each.tests, default=None)
+def array_schemes(largest: int) -> list[Scheme]:
+    return [
+        partial(square_array, side=side)
+        for side in range(2, min(largest, LARGEST_CLASSIC_POOL) + 1)
+    ]
+
+
+def cheapest(schemes: Sequence[Scheme], people: Population) -> Scheme:
+    return min(schemes, key=lambda scheme: scheme(people).tests)

@@ -53,7 +53,8 @@ class Plan:
 
 def default_floor(brief: Brief) -> float:
     people = classic.Population(brief.prior.assay, float(brief.prior.risk.mean()))
-    dorfman = classic.best_dorfman(people, min(brief.max_pool_size, brief.samples))
+    schemes = classic.dorfman_schemes(min(brief.max_pool_size, brief.samples))
+    dorfman = classic.cheapest(schemes, people)(people)
     return max(dorfman.sensitivity, INDIVIDUAL_SHARE * classic.individual(people).sensitivity)
 
 

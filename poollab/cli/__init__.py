@@ -1,0 +1,76 @@
+"""The `poollab` command: parse options, call the workflow, print.
+
+Commands import what they need when they run, so that `--help` answers at once.
+"""
+
+import io
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from poollab.cli import bounds, compare, decode, demo, estimate, plan, read, simulate, status
+from poollab.errors import InputError
+from poollab.version import VERSION
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _command in (
+    plan.plan,
+    decode.decode,
+    status.status,
+    read.read,
+    demo.demo,
+    compare.compare,
+    estimate.estimate,
+    simulate.simulate,
+    bounds.bounds,
+):
+    app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"poollab {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Pooled testing for laboratories: plan, pipette, decode, retest.
+
+    Start with `poollab demo`, or with `poollab plan samples.csv`.
+    """
+
+
+def main() -> int:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # A Windows pipe is not UTF-8 by default, and sample IDs can be in any script.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log, handler = logging.getLogger("poollab"), logging.StreamHandler(sys.stderr)
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        app(prog_name="poollab")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except OSError as error:
+        print(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
+        return BAD_INPUT
+    finally:
+        log.removeHandler(handler)
+    return 0

@@ -1,0 +1,91 @@
+"""poollab compare"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from poollab.cli import options
+from poollab.cli.console import print_json, print_table, progress
+
+
+def compare(
+    sample_list: Annotated[
+        Path | None, typer.Argument(metavar="[SAMPLES]", help="A sample list; or give --samples.")
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The size of a batch. Default: 384.")
+    ] = None,
+    prevalence: options.Prevalence = None,
+    max_pool_size: options.MaxPoolSize = None,
+    max_splits: options.MaxSplits = None,
+    assay: options.AssayName = None,
+    min_sensitivity: options.MinSensitivity = None,
+    plate: Annotated[int | None, typer.Option(metavar="96|384", help="Wells per plate.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw a PNG, PDF or SVG.")
+    ] = None,
+    as_json: options.AsJson = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Set our best plans at 1, 2 and 3 rounds beside the classic schemes."""
+    from poollab.workflow import comparing
+
+    with progress("Comparing schemes") as advance:
+        found = comparing.compare(
+            sample_list or samples,
+            prevalence=prevalence,
+            max_pool_size=max_pool_size,
+            max_splits=max_splits,
+            assay=assay,
+            min_sensitivity=min_sensitivity,
+            plate=plate,
+            seed=seed,
+            progress=advance,
+        )
+    if plot:
+        from poollab.writers.comparison_plot import plot_comparison
+
+        plot_comparison(found.schemes, found.title, plot)
+    if as_json:
+        return print_json(
+            {"title": found.title, "schemes": [row._asdict() for row in found.schemes]}
+        )
+    print(f"{found.title}\n")
+    print_table(
+        [
+            "Scheme",
+            "Rounds",
+            "Tests",
+            "Per sample",
+            "95th pct",
+            "Found",
+            "Diluted",
+            "Plates",
+            "Transfers",
+            "At ½×",
+            "At 3×",
+        ],
+        [
+            [
+                f"{row.scheme}: {row.design}",
+                str(row.rounds),
+                f"{row.tests:,.1f}",
+                f"{row.tests_per_sample:.3f}",
+                f"{row.tests_95:,.0f}",
+                f"{row.sensitivity:.1%}",
+                f"{row.lost_to_dilution:.1%}",
+                str(row.plates),
+                f"{row.transfers:,.0f}",
+                f"{row.tests_at_half:,.0f}",
+                f"{row.tests_at_triple:,.0f}",
+            ]
+            for row in found.schemes
+        ],
+    )
+    print(
+        "\nFound: the share of positives. Diluted: the share lost to dilution. Plates: in round 1."
+        "\nAt ½× and 3×: the tests of the same plan at half and three times the prevalence."
+    )
+    if found.assumed:
+        print(f"Assumed: {' '.join(found.assumed)}")

@@ -1,0 +1,105 @@
+"""poollab decode"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from poollab.cli import options
+from poollab.cli.console import print_facts, print_notes
+from poollab.cli.status import status_facts
+from poollab.decoders import DECODERS
+from poollab.errors import InputError
+
+if TYPE_CHECKING:
+    from poollab.workflow.advance import Decoded
+
+WITHHELD = 3
+
+
+def _deviation(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{text} Can be repeated.")
+
+
+def decode(
+    readouts: Annotated[
+        list[Path], typer.Argument(help="results.xlsx, a table, or an export for each plate.")
+    ],
+    plan: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN/round-N", help="The round, unless the file lies in its folder."),
+    ] = None,
+    decoder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"Default: bayes. One of {', '.join(DECODERS)}."),
+    ] = None,
+    accept_layout: Annotated[
+        bool, typer.Option("--accept-layout", help="Override a suspected mix-up. It is recorded.")
+    ] = False,
+    plates: Annotated[
+        str | None, typer.Option(metavar="1,2", help="The plate of each file, in order.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The pathogen, among an export's targets.")
+    ] = None,
+    assay: options.AssayName = None,
+    missing_tube: Annotated[
+        list[str] | None, _deviation("ID", "A tube that was not there.")
+    ] = None,
+    skipped: Annotated[
+        list[str] | None, _deviation("ID@A3", "A transfer that was left out.")
+    ] = None,
+    wrong_well: Annotated[
+        list[str] | None, _deviation("ID@A3=B3", "A transfer that went to B3, not A3.")
+    ] = None,
+    lost_well: Annotated[
+        list[str] | None, _deviation("A3", "A well without a result; 2:A3 is on plate 2.")
+    ] = None,
+    forget_deviations: Annotated[
+        bool,
+        typer.Option("--forget-deviations", help="Drop the deviations given earlier by option."),
+    ] = False,
+    operator: options.Operator = "",
+) -> None:
+    """Read a round's results, make the calls, and write the next round if one is needed.
+
+    Exits with 0 when done (also with retests pending), 2 on bad input, and 3 when quality control
+    withholds results.
+    """
+    from poollab.workflow import advance
+    from poollab.workflow.deviations import parse_deviation
+
+    given = {
+        "missing tube": missing_tube,
+        "skipped transfer": skipped,
+        "wrong well": wrong_well,
+        "lost well": lost_well,
+    }
+    numbers = plates.split(",") if plates else []
+    if not all(number.strip().isdecimal() for number in numbers):
+        raise InputError(f'--plates takes plate numbers such as 1,2, not "{plates}".')
+    decoded = advance.decode(
+        readouts,
+        plan,
+        decoder=decoder,
+        accept_layout=accept_layout,
+        plates=list(map(int, numbers)),
+        assay=assay,
+        target=target,
+        deviations=[parse_deviation(kind, text) for kind in given for text in given[kind] or []],
+        forget_deviations=forget_deviations,
+        operator=operator,
+    )
+    print_decoded(decoded)
+    print_notes("Withheld", decoded.status.withheld, sys.stderr)
+    print(f"\nNext: {decoded.status.next_step}")
+    if decoded.status.withheld:
+        raise typer.Exit(WITHHELD)
+
+
+def print_decoded(decoded: "Decoded") -> None:
+    what = "decoded" if decoded.changed else "already had these results; nothing changed"
+    print(f"Round {decoded.round} of plan {decoded.status.plan_id} {what}, in {decoded.folder}\n")
+    print_facts(status_facts(decoded.status) + decoded.facts)
+    print_notes("Note", decoded.notices)

@@ -1,0 +1,38 @@
+"""poollab demo"""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from poollab.cli import options
+from poollab.cli.decode import print_decoded
+from poollab.cli.plan import print_plan
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder. Default: poollab-demo.")
+    ] = None,
+    samples: Annotated[int, typer.Option(min=1, max=20_000, metavar="N", help="How many.")] = 192,
+    seed: options.Seed = 1,
+) -> None:
+    """Work through a whole run on simulated samples, leaving worksheets and reports to look at."""
+    from poollab.workflow.advance import Decoded
+    from poollab.workflow.demo import demo as steps
+    from poollab.workflow.start import Planned
+
+    names = (Path("poollab-demo" + f"-{copy}" * (copy > 1)) for copy in count(1))
+    home = out or next(name for name in names if not name.exists())
+    print("All samples and results of this demo are simulated.\n")
+    for step in steps(home, samples, seed):
+        if isinstance(step, Planned):
+            print_plan(step)
+        elif isinstance(step, Decoded):
+            print_decoded(step)
+        else:
+            print(f"Truly positive in the simulation: {', '.join(step)}")
+        print()
+    run = home / "run"
+    print(f"Look at {run / 'round-1' / 'worksheet.pdf'} and {run / 'report.pdf'}.")

@@ -1,0 +1,46 @@
+"""poollab status"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from poollab.cli import options
+from poollab.cli.console import print_facts, print_json, print_notes
+
+if TYPE_CHECKING:
+    from poollab.workflow.history import Status
+
+MOST_NAMED = 20
+
+
+def status(
+    run: Annotated[Path, typer.Argument(help="The run folder.")] = Path(),
+    as_json: options.AsJson = False,
+) -> None:
+    """Show what is settled in a run, and what to do next."""
+    from dataclasses import asdict
+
+    from poollab.workflow import history
+
+    found = history.status(run)
+    if as_json:
+        return print_json(asdict(found))
+    print(
+        f"Plan {found.plan_id}: {found.samples:,} samples, rounds decoded: {found.rounds_decoded}\n"
+    )
+    print_facts(status_facts(found))
+    print_notes("Withheld", found.withheld)
+    print(f"\nNext: {found.next_step}")
+
+
+def status_facts(found: "Status") -> list[tuple[str, str]]:
+    facts = []
+    for pathogen, counts in found.calls.items():
+        label = f" ({pathogen})" if len(found.calls) > 1 else ""
+        facts.append((f"Calls{label}", ", ".join(f"{n:,} {call}" for call, n in counts.items())))
+        if ids := found.positives[pathogen]:
+            more = f" and {len(ids) - MOST_NAMED:,} more" if len(ids) > MOST_NAMED else ""
+            facts.append((f"Positive{label}", ", ".join(ids[:MOST_NAMED]) + more))
+    pending = f", {found.tests_pending:,} to come" if found.tests_pending else ""
+    return [*facts, ("Tests", f"{found.tests_used:,} used{pending}, for {found.samples:,} samples")]

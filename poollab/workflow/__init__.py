@@ -1,0 +1,1 @@
+"""`plan`, `decode` and `status` as Python functions, and the run folder that they share."""

@@ -1,0 +1,65 @@
+"""`compare`: what each scheme would cost this lab, and what it would miss."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from poollab.errors import InputError
+from poollab.model.assay import Assay
+from poollab.model.evidence import Prior
+from poollab.model.plates import PLATES
+from poollab.model.samples import MOST_SAMPLES
+from poollab.planning.brief import Brief
+from poollab.planning.comparison import Row, compare_schemes
+from poollab.planning.planner import Progress
+from poollab.readers.samples import read_samples
+from poollab.readers.settings import read_assay
+from poollab.workflow.inputs import Assumptions, groups_of, listed_prevalence, risks_of
+from poollab.workflow.plan_facts import percent
+
+CONTROLS = 2
+
+
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    schemes: list[Row]
+    assumed: list[str]
+
+
+def compare(
+    samples: int | str | Path | None = None,
+    *,
+    prevalence: float | None = None,
+    max_pool_size: int | None = None,
+    max_splits: int | None = None,
+    assay: str | Path | Assay | None = None,
+    min_sensitivity: float | None = None,
+    plate: int | None = None,
+    seed: int = 0,
+    progress: Progress = lambda done: None,
+) -> Comparison:
+    """`samples` is the size of a batch, or a sample list, whose risks and groups our plans use."""
+    given, groups = Assumptions(), None
+    if isinstance(samples, str | Path):
+        tubes, _ = read_samples(Path(samples))
+        risk = risks_of(tubes, given.value("prevalence", prevalence or listed_prevalence(tubes)))
+        groups = groups_of(tubes)
+    elif (count := given.value("samples", samples)) <= MOST_SAMPLES:
+        risk = np.full(count, given.value("prevalence", prevalence))
+    else:
+        raise InputError(f"A batch holds at most {MOST_SAMPLES:,} samples. Lower --samples.")
+    if not isinstance(assay, Assay):
+        assay = read_assay(given.value("assay", assay))
+    largest, splits = (
+        given.value("max_pool_size", max_pool_size),
+        given.value("max_splits", max_splits),
+    )
+    wells = PLATES[given.value("plate", plate)].size
+    brief = Brief(Prior(assay, risk), 2, largest, splits, min_sensitivity, groups=groups, seed=seed)
+    title = (
+        f"{len(risk):,} samples at {percent(float(risk.mean()))}, assay {assay.name}, at most "
+        f"{largest} per pool and {splits} tests per sample"
+    )
+    return Comparison(title, compare_schemes(brief, wells - CONTROLS, progress), given.assumed)

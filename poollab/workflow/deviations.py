@@ -1,0 +1,95 @@
+"""Check what the technician says went otherwise, and work out what each well then held."""
+
+import re
+from collections.abc import Sequence
+
+from poollab.errors import InputError
+from poollab.model.plates import PLATES, parse_well, well_name
+from poollab.model.readout import Deviation
+from poollab.model.run import Round, Run
+
+_PLACE = r"(?:(\d{1,6}):)?([A-Za-z]\d+)"
+_SPELLINGS = {
+    "skipped transfer": (rf"(.+)@{_PLACE}()()", "S12@A3, or S12@2:A3 on plate 2"),
+    "wrong well": (rf"(.+)@{_PLACE}={_PLACE}", "S12@A3=B3 for B3 in place of A3, or S12@2:A3=2:B3"),
+    "lost well": (rf"(){_PLACE}()()", "A3, or 2:A3 on plate 2"),
+}
+
+
+def parse_deviation(kind: str, text: str) -> Deviation:
+    """From the value of a command option."""
+    if kind == "missing tube":
+        return Deviation(kind="missing tube", sample=text)
+    pattern, example = _SPELLINGS[kind]
+    if not (match := re.fullmatch(pattern, text.strip())):
+        raise InputError(f'"{text}" is not a {kind}. Write it like {example}.')
+    keys = "sample", "plate", "well", "actual_plate", "actual_well"
+    fields = {key: value for key, value in zip(keys, match.groups(), strict=True) if value}
+    return Deviation.model_validate({"kind": kind, **fields})
+
+
+def checked(run: Run, current: Round, deviations: Sequence[Deviation]) -> list[Deviation]:
+    """Each once, with its plates filled in and its wells spelt as the plan spells them."""
+    index = {id_: sample for sample, id_ in enumerate(run.samples.ids)} if deviations else {}
+    pools = {(well.plate, well.well): well.pool for well in current.wells}
+    found: dict[str, Deviation] = {}
+    for given in deviations:
+        deviation = _spelt_out(given, current, run.settings.plate)
+        sample, place = index.get(deviation.sample), (deviation.plate or 0, deviation.well)
+        if deviation.kind != "lost well" and not any(sample in pool for pool in current.pools):
+            raise _refused(given, f'"{deviation.sample}" is not a sample of this round')
+        if deviation.kind != "missing tube" and place not in pools:
+            raise _refused(given, f"this round does not use {deviation.well} of plate {place[0]}")
+        if deviation.kind in ("skipped transfer", "wrong well"):
+            pool = pools[place]
+            if pool is None or sample not in current.pools[pool]:
+                raise _refused(given, f'"{deviation.sample}" was not planned for {deviation.well}')
+        found[str(deviation.model_copy(update={"note": ""}))] = deviation
+    return list(found.values())
+
+
+def _spelt_out(deviation: Deviation, current: Round, wells: int) -> Deviation:
+    if deviation.kind == "missing tube":
+        return Deviation(kind=deviation.kind, sample=deviation.sample, note=deviation.note)
+    if deviation.plate is None and current.plates > 1:
+        raise _refused(deviation, f"the round has {current.plates} plates, and it names none")
+
+    def spelt(text: str) -> str:
+        place, plate = parse_well(text), PLATES[wells]
+        if place is None or place[0] >= plate.rows or place[1] >= plate.columns:
+            raise _refused(deviation, f'"{text}" is not a well of a {wells}-well plate')
+        return well_name(*place)
+
+    fields: dict[str, object] = {"plate": deviation.plate or 1, "well": spelt(deviation.well)}
+    if deviation.kind == "wrong well":
+        fields["actual_plate"] = deviation.actual_plate or fields["plate"]
+        fields["actual_well"] = spelt(deviation.actual_well)
+        if not 1 <= (deviation.actual_plate or 1) <= current.plates:
+            raise _refused(deviation, f"the round has no plate {deviation.actual_plate}")
+    return deviation.model_copy(update=fields)
+
+
+def _refused(deviation: Deviation, why: str) -> InputError:
+    return InputError(f'Deviation "{deviation}": {why}. Correct it against the worksheet.')
+
+
+def actual_members(run: Run, current: Round, deviations: Sequence[Deviation]) -> list[list[int]]:
+    """For each well of the round, the samples that really went in."""
+    members = [[] if well.pool is None else current.pools[well.pool] for well in current.wells]
+    if not deviations:
+        return members
+    index = {id_: sample for sample, id_ in enumerate(run.samples.ids)}
+    places: dict[tuple[int | None, str], int] = {
+        (well.plate, well.well): i for i, well in enumerate(current.wells) if well.pool is not None
+    }
+    missing = {index[each.sample] for each in deviations if each.kind == "missing tube"}
+    members = [[sample for sample in pool if sample not in missing] for pool in members]
+    for each in deviations:
+        if each.kind in ("skipped transfer", "wrong well"):
+            planned = places[each.plate, each.well]
+            members[planned] = [i for i in members[planned] if i != index[each.sample]]
+    for each in (each for each in deviations if each.kind == "wrong well"):
+        actual = places.get((each.actual_plate, each.actual_well))
+        if actual is not None and index[each.sample] not in {*members[actual], *missing}:
+            members[actual].append(index[each.sample])
+    return members

@@ -1,0 +1,100 @@
+"""What `plan` says about its choice, on the console and on the worksheet's cover."""
+
+from poollab.model.arrays import Ints
+from poollab.model.paperwork import Worksheet
+from poollab.model.run import Settings
+from poollab.planning.brief import Brief
+from poollab.planning.planner import Outlook, Plan
+
+MOST_MOTIONS = 300  # for one person
+SPLITTING = ("hierarchical", "delta-splitting", "binary-splitting")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _span(numbers: Ints) -> str:
+    low, high = numbers.min(), numbers.max()
+    return str(low) if low == high else f"{low} to {high}"
+
+
+def plan_facts(plan: Plan, settings: Settings, sheet: Worksheet) -> list[tuple[str, str]]:
+    design, outlook, copies = plan.design, plan.outlook, settings.assay.replicates
+    samples, sizes = design.samples, design.sizes[design.sizes > 0]
+    shape = (
+        f"{counted(len(sizes), 'pool')} of {_span(sizes)}, each sample in {_span(design.splits)}"
+    )
+    saving = 1 - outlook.tests / samples
+    transfers = counted(len(sheet.transfers), "transfer")
+    if sheet.strokes:
+        transfers += f" in {counted(len(sheet.strokes), 'motion')} of an 8-channel pipette"
+    else:
+        transfers += ", one motion each"
+    sensitivity = f"{outlook.sensitivity:.1%} of positives found (floor {plan.floor:.1%})"
+    if settings.assay.readout == "ct":
+        sensitivity += f"; {outlook.lost_to_dilution:.1%} lost to dilution"
+
+    def what_if(other: Outlook) -> tuple[str, str]:
+        text = f"{other.tests * copies:,.0f} tests, sensitivity {other.sensitivity:.1%}"
+        return f"If {percent(other.prevalence)}", text
+
+    return [
+        (
+            "Samples",
+            f"{samples:,} at {percent(outlook.prevalence)} prevalence, assay {settings.assay.name}",
+        ),
+        (
+            "Limits",
+            f"{settings.max_pool_size} per pool, {counted(settings.max_splits, 'test')} per "
+            f"sample, {counted(settings.rounds, 'round')}",
+        ),
+        ("Design", settings.design + (f": {shape}" if settings.design != "individual" else "")),
+        ("Round 1", f"{counted(sheet.wells[-1].plate, 'plate')}, {transfers}"),
+        (
+            "Expected tests",
+            f"{outlook.tests * copies:,.1f} in all rounds ({outlook.tests * copies / samples:.3f} per "
+            f"sample); 95th percentile {outlook.tests_95 * copies:,.0f}",
+        ),
+        ("Saving", f"{saving:.0%} against testing one by one" if saving >= 0.005 else "none"),
+        ("Sensitivity", sensitivity),
+        *map(what_if, plan.what_if),
+    ]
+
+
+def plan_notices(plan: Plan, brief: Brief, settings: Settings, sheet: Worksheet) -> list[str]:
+    notices, outlook = [], plan.outlook
+    if settings.design == "individual" and brief.design is None:
+        notices.append(
+            "Pooling does not pay here: within these limits no pooled design saves tests and keeps "
+            "the sensitivity. Each sample is tested on its own."
+        )
+    elif settings.design != "individual" and outlook.tests >= brief.samples:
+        notices.append(
+            "Pooling does not pay with this design: testing one by one takes fewer tests."
+        )
+    if not plan.meets_floor:
+        notices.append(
+            f"This design finds {outlook.sensitivity:.1%} of the positives, where the cheapest "
+            f"Dorfman plan or the default floor is {plan.floor:.1%}. Smaller pools would find more."
+        )
+    if outlook.inconclusive > max(0.01 * brief.samples, 0.5):
+        notices.append(
+            f"Expect about {outlook.inconclusive:.0f} inconclusive samples, each to be repeated on "
+            "its own. One more round would settle most of them."
+        )
+    if settings.design in SPLITTING and settings.rounds < 3:
+        notices.append(f"The {settings.design} design needs more --rounds to split its groups.")
+    motions = len(sheet.strokes or sheet.transfers)
+    robot = {"tecan", "echo", "opentrons"} & set(settings.formats)
+    if motions > MOST_MOTIONS and not robot and settings.design != "individual":
+        pipette = "" if sheet.strokes else "--channels 8 for an 8-channel pipette, or "
+        notices.append(
+            f"{motions:,} motions are too many for one person. Use {pipette}--formats with tecan, "
+            "echo or opentrons for a robot."
+        )
+    return notices

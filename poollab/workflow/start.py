@@ -1,0 +1,212 @@
+"""`plan`: from a sample list to a new run folder with the worksheets of round 1."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from poollab.errors import InputError
+from poollab.model.assay import Assay
+from poollab.model.design import Design
+from poollab.model.evidence import Prior
+from poollab.model.lab import Lab
+from poollab.model.run import Event, Run, Settings
+from poollab.model.samples import Samples
+from poollab.planning.brief import Brief
+from poollab.planning.planner import Outlook, Progress, choose_plan
+from poollab.readers.samples import read_samples, samples_from_ids
+from poollab.readers.settings import read_assay, read_lab
+from poollab.workflow import folder, record, sheets
+from poollab.workflow.history import audit_entry, next_step
+from poollab.workflow.inputs import (
+    DEFAULT_FORMATS,
+    Assumptions,
+    check_formats,
+    groups_of,
+    listed_prevalence,
+    risks_of,
+)
+from poollab.workflow.layout import ledger_of, make_round, sample_seats
+from poollab.workflow.plan_facts import plan_facts, plan_notices
+
+
+@dataclass(frozen=True)
+class Planned:
+    folder: Path
+    plan_id: str
+    design: str
+    outlook: Outlook
+    facts: list[tuple[str, str]]
+    assumed: list[str]  # the defaults that stood in for options
+    notices: list[str]
+    next_step: str
+
+
+def plan(
+    samples: str | Path | Sequence[str],
+    out: str | Path | None = None,
+    *,
+    prevalence: float | None = None,
+    max_pool_size: int | None = None,
+    max_splits: int | None = None,
+    rounds: int | None = None,
+    assay: str | Path | Assay | None = None,
+    min_sensitivity: float | None = None,
+    design: str | None = None,
+    pools: int | None = None,
+    design_file: str | Path | None = None,
+    plate: int | None = None,
+    channels: int = 1,
+    controls: bool = True,
+    confirm: bool = True,
+    formats: Collection[str] = DEFAULT_FORMATS,
+    lab: str | Path | Lab | None = None,
+    id_column: str | None = None,
+    operator: str = "",
+    seed: int = 0,
+    progress: Progress = lambda done: None,
+) -> Planned:
+    """Plan a run for a sample list (a file, or the IDs), and write it to the new folder `out`.
+
+    The keywords are the options of `poollab plan`. Bad input raises `InputError`.
+    """
+    if isinstance(samples, str | Path):
+        listed: Path | None = Path(samples)
+        tubes, notices = read_samples(Path(samples), id_column)
+    else:
+        listed, tubes, notices = None, samples_from_ids(samples), []
+    batch = listed.stem if listed else "samples"
+    home = Path(out) if out else Path(f"{batch}-run")
+    folder.check_free(home)
+    formats = check_formats(formats)
+    if channels not in (1, 8):
+        raise InputError(f"--channels is 1 or 8, not {channels}.")
+    if channels > 1 and (design_file or pools or design not in (None, "dorfman", "regular")):
+        raise InputError(
+            "--channels 8 makes its own design, in whole columns. Leave out --pools, --design and "
+            "--design-file, or --channels."
+        )
+
+    given = Assumptions()
+    if not isinstance(assay, Assay):
+        assay = read_assay(given.value("assay", assay))
+    lab = lab if isinstance(lab, Lab) else read_lab(Path(lab)) if lab else Lab()
+    rounds, plate = given.value("rounds", rounds), given.value("plate", plate)
+    prevalence = given.value(
+        "prevalence", listed_prevalence(tubes) if prevalence is None else prevalence
+    )
+    own, pool_ids = _own_design(design_file, tubes, design or pools)
+    if own:
+        max_pool_size = max_pool_size or int(own.sizes.max())
+        max_splits = max_splits or (int(own.splits.max()) + rounds - 1) * assay.replicates
+    max_pool_size = given.value("max_pool_size", max_pool_size)
+    max_splits = given.value("max_splits", max_splits)
+    if max_splits < assay.replicates:
+        raise InputError(
+            f"The assay tests each pool {assay.replicates} times. Raise --max-splits to match."
+        )
+
+    ledger = ledger_of(tubes, lab.volumes, plate, assay.replicates)
+    brief = Brief(
+        Prior(assay, risks_of(tubes, prevalence)),
+        rounds,
+        max_pool_size if own else min(max_pool_size, ledger.largest_pool),
+        max_splits // assay.replicates,
+        min_sensitivity,
+        own or design,
+        pools,
+        confirm,
+        groups_of(tubes),
+        sample_seats(tubes) if channels > 1 else None,
+        ledger,
+        seed,
+    )
+    if own:
+        _check_own_design(own, pool_ids or [], brief, tubes)
+    chosen = choose_plan(brief, progress)
+    ledger.check(chosen.design, tubes.ids, keep_retest=rounds > 1)
+
+    settings = Settings.model_validate(
+        {
+            "prevalence": prevalence,
+            "max_pool_size": max_pool_size,
+            "max_splits": max_splits,
+            "rounds": rounds,
+            "assay": assay,
+            "lab": lab,
+            "plate": plate,
+            "channels": channels if chosen.design.sizes.max() > 1 else 1,
+            "controls": controls,
+            "confirm": confirm,
+            "formats": formats,
+            "seed": seed,
+            "design": chosen.rule.design,
+            "clear_below": chosen.rule.clear_below,
+            "conflict_from": chosen.rule.conflict_from,
+        }
+    )
+    identity = tubes.model_dump(), settings.model_dump(), chosen.design.by_pool.items.tolist()
+    plan_id = record.digest(identity)[:8].upper()
+    inputs = [Path(path) for path in (listed, design_file) if path]
+    hashes = [(path.name, hashlib.sha256(path.read_bytes()).hexdigest()) for path in inputs]
+    entry = audit_entry("planned round 1", operator, hashes)
+    run = Run(
+        plan_id=plan_id,
+        batch=batch,
+        version=entry.version,
+        samples=tubes,
+        settings=settings,
+        facts=[],
+        rounds=[make_round(chosen.design, settings, ledger, plan_id, 1, {}, pool_ids)],
+        history=[Event(entry=entry)],
+    )
+    sheet = sheets.worksheet(run, 1)
+    run.facts = plan_facts(chosen, settings, sheet)
+    notices += plan_notices(chosen, brief, settings, sheet)
+    with folder.creating(home) as staging:
+        notices += sheets.write_round(run, replace(sheet, facts=run.facts), staging, formats)
+        (staging / folder.RECORD).write_bytes(record.dump(run))
+    return Planned(
+        home,
+        plan_id,
+        settings.design,
+        chosen.outlook,
+        run.facts,
+        given.assumed,
+        notices,
+        next_step(run, home),
+    )
+
+
+def _own_design(
+    path: str | Path | None, samples: Samples, clash: object
+) -> tuple[Design | None, list[str] | None]:
+    if path is None:
+        return None, None
+    if clash:
+        raise InputError("--design-file fixes the pools. Leave out --design and --pools.")
+    from poollab.readers.design_file import read_design
+
+    pool_ids, members = read_design(Path(path), samples.ids)
+    return Design.from_pools(len(samples), members), pool_ids
+
+
+def _check_own_design(design: Design, pool_ids: list[str], brief: Brief, samples: Samples) -> None:
+    pool, sample = int(design.sizes.argmax()), int(design.splits.argmax())
+    if design.sizes[pool] > brief.max_pool_size:
+        raise InputError(
+            f'Pool "{pool_ids[pool]}" of the design file holds {design.sizes[pool]} samples. Raise '
+            f"--max-pool-size to {design.sizes[pool]}, or leave it out."
+        )
+    if design.splits[sample] > brief.first_splits:
+        retest = ", and one test is kept for a retest" if brief.rounds > 1 else ""
+        raise InputError(
+            f'The design file puts "{samples.ids[sample]}" into {design.splits[sample]} pools'
+            f"{retest}. Raise --max-splits, or leave it out."
+        )
+    for name, members in zip(pool_ids, design.to_lists(), strict=True):
+        if samples.groups and len(found := sorted({samples.groups[i] for i in members})) > 1:
+            raise InputError(
+                f'Pool "{name}" of the design file mixes the groups "{found[0]}" and "{found[1]}". '
+                "Change the design, or take the group column out of the sample list."
+            )
