@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from poollab.model.paperwork import Call, ReadWell, Report, Transfer, Worksheet
+from poollab.model.paperwork import Call, ReadWell, Report, Worksheet
+from poollab.model.plates import position
 from poollab.writers.tables import plain_number
 
 ROLE_NAMES = {
@@ -10,6 +11,7 @@ ROLE_NAMES = {
     "positive_control": "Positive control",
     "negative_control": "Negative control",
 }
+SKIPPED_ROWS = "every second row"
 
 POOLING_STATEMENT = (
     "These samples were tested in pools. Pooling dilutes each sample, so a weak positive can be "
@@ -31,9 +33,9 @@ def span(wells: Sequence[str]) -> str:
     return wells[0] if len(wells) == 1 else f"{wells[0]}–{wells[-1]}"
 
 
-def stroke_spans(stroke: Sequence[Transfer]) -> tuple[str, str]:
-    """The source wells and the target wells of one motion of a multichannel pipette."""
-    return span([step.source_well for step in stroke]), span([step.well for step in stroke])
+def skips_rows(wells: Sequence[str]) -> bool:
+    """Whether a multichannel pipette's tips, in these wells, stand two rows apart."""
+    return len(wells) > 1 and position(wells[1])[0] - position(wells[0])[0] == 2
 
 
 def plate_count(sheet: Worksheet) -> int:
@@ -58,8 +60,8 @@ def materials(sheet: Worksheet) -> list[tuple[str, str]]:
         ("Tubes", f"{len(sheet.tubes):,} in {counted(len(sheet.racks), 'rack')}"),
         (
             "Plates",
-            f"{plate_count(sheet)} × {sheet.heading.plate.size} wells that hold "
-            f"{microlitres(fullest)}",
+            f"{plate_count(sheet)} × {sheet.heading.plate.size}-well, filled with up to "
+            f"{microlitres(fullest)} a well",
         ),
         (
             "Wells",

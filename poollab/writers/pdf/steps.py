@@ -91,12 +91,14 @@ def _tube_blocks(
     doc: Document, sheet: Worksheet, end: float, title: str, rest: Callable[[Tube], list[Part]]
 ) -> None:
     for tubes in _blocks(sheet.tubes):
-        places = wording.span([tube.source_well for tube in tubes])
+        rack = tubes[0].source_plate
+        if sheet.number == 1:  # retested tubes are scattered, so a range would mislead
+            rack += f"  ·  {wording.span([tube.source_well for tube in tubes])}"
         rows = []
         for tube in tubes:
             first, *more = rest(tube)
             rows += [_tube_row(doc, tube, end, first), *more]
-        _block(doc, f"{places}  ·  {tubes[0].source_plate}", [(end + PAD, title)], rows)
+        _block(doc, rack, [(end + PAD, title)], rows)
 
 
 def pull_list(doc: Document, sheet: Worksheet) -> None:
@@ -168,23 +170,25 @@ def column_steps(doc: Document, sheet: Worksheet) -> None:
     target, volume, channels = start + 62, start + 150, start + 215
     titles = [(start, "Into plate"), (target, "Wells"), (volume, "Each"), (channels, "Tips")]
 
+    def wells(x: float, y: float, names: list[str]) -> None:
+        skips = wording.skips_rows(names)
+        doc.text(x, y + (4 if skips else 0), wording.span(names), WELL)
+        if skips:
+            doc.text(x, y - 5, wording.SKIPPED_ROWS, SMALL)
+
     def row(stroke: list[Transfer], opens_column: bool) -> Part:
         first = stroke[0]
-        sources, targets = wording.stroke_spans(stroke)
-        skips = len(stroke) > 1 and position(stroke[1].well)[0] - position(first.well)[0] == 2
 
         def draw() -> None:
             y = doc.y - 17.5
             if opens_column:
                 doc.line(doc.left, doc.y, doc.right, doc.y, 0.9, BLACK)
             doc.box(doc.left + PAD, doc.y - 19, TICK, TICK)
-            doc.text(doc.left + 26, y, sources, WELL)
+            wells(doc.left + 26, y, [step.source_well for step in stroke])
             doc.text(doc.left + 90, y + 5, "top tube", SMALL, shade=DARK)
             doc.text(doc.left + 90, y - 3.5, *fonts.squeezed(first.sample_id, ID, 92))
             doc.text(start, y, f"→ {first.plate}", WELL)
-            doc.text(target, y + (4 if skips else 0), targets, WELL)
-            if skips:
-                doc.text(target, y - 5, "every second row", SMALL)
+            wells(target, y, [step.well for step in stroke])
             doc.text(volume, y, wording.microlitres(first.volume_ul), BODY)
             doc.text(channels, y, str(len(stroke)), WELL)
             tips = [(channels + 18 + 9 * tip, y + 4) for tip in range(8)]

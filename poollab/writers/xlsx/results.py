@@ -163,16 +163,22 @@ def _source_columns(sheet: Worksheet) -> list[Column]:
 
 
 def _strokes(book: Book, sheet: Worksheet) -> None:
-    titles = ["From wells", "To plate", "To wells", "Tips", "µL each", "Done"]
-    columns = [fitted("Rack", sheet.racks), *(Column(title, 13) for title in titles)]
-    rows = []
-    for stroke in sheet.strokes:
-        first = stroke[0]
-        sources, targets = wording.stroke_spans(stroke)
-        rows.append(
-            (first.source_plate, sources, first.plate, targets, len(stroke), first.volume_ul)
+    def wells(names: list[str]) -> str:
+        return wording.span(names) + (
+            f", {wording.SKIPPED_ROWS}" if wording.skips_rows(names) else ""
         )
-    book.table("Column steps", columns, rows, last_is_input=True)
+
+    rows = [
+        (
+            *(stroke[0].source_plate, wells([step.source_well for step in stroke])),
+            *(stroke[0].plate, wells([step.well for step in stroke])),
+            *(len(stroke), stroke[0].volume_ul),
+        )
+        for stroke in sheet.strokes
+    ]
+    titles = ["Rack", "From wells", "To plate", "To wells", "Tips", "µL each"]
+    columns = [fitted(title, (str(row[at]) for row in rows)) for at, title in enumerate(titles)]
+    book.table("Column steps", [*columns, Column("Done")], rows, last_is_input=True)
 
 
 def _transfers(book: Book, sheet: Worksheet) -> None:
