@@ -8,7 +8,7 @@ from poollab.errors import InputError
 
 MEGABYTE = 1_000_000
 LARGEST_FILE = 50 * MEGABYTE
-LARGEST_UNPACKED = 250 * MEGABYTE
+LARGEST_UNPACKED = 500 * MEGABYTE
 MOST_MEMBERS = 2_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
 

@@ -11,7 +11,9 @@ from poollab.readers.words import is_result, key, number
 MOST_GRIDS = 2_000
 _TALLEST = 400  # sheet rows
 _COLUMN_NUMBERS = {
-    text: n for n in range(1, 49) for text in (f"{n}", f"{n:02}", f"{n}.0", f"{n},0")
+    text: n
+    for n in range(1, 49)
+    for text in (f"{n}", f"{n:02}", f"{n}.0", f"{n},0", f"{n}.00", f"{n},00")
 }
 _ROWS = {text: n for n, letter in enumerate(ROW_LETTERS) for text in (letter, letter.lower())}
 

@@ -99,8 +99,8 @@ class Export:
         table = self._table
         row = table.sheet.rows[index]
         text = cell(row, column)
-        # A row that stops short of its Ct may have been cut off.
-        whole = column < len(row) and not isinstance(text, ErrorCell)
+        # A row that stops short, at or before its Ct, may have been cut off.
+        whole = len(row) >= min(column + 2, len(table.header)) and not isinstance(text, ErrorCell)
         if (whole and text.casefold() in self._no_ct) or _verdict(
             cell(row, self._call)
         ) == "not_detected":

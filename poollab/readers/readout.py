@@ -38,7 +38,8 @@ def read_readout(path: Path, grid: str | None = None) -> Readout:
 
         if readings := read_rdml(name, data):
             return Readout(name, digest, "ct", readings)
-    sheets = load_sheets(name, data, VOCABULARY)
+    own_sheets = form.RESULTS_SHEET, form.DEVIATIONS_SHEET, form.RECORD_SHEET
+    sheets = load_sheets(name, data, VOCABULARY, enough=own_sheets)
     named = {key(sheet.name): sheet for sheet in sheets}
     record, deviations = named.get(key(form.RECORD_SHEET)), named.get(key(form.DEVIATIONS_SHEET))
     results = named.get(key(form.RESULTS_SHEET))

@@ -26,7 +26,8 @@ _LAYOUT = re.compile(
 _BLANKED = re.compile(r"blank", re.I)
 _DERIVED = re.compile(
     r"correct|subtract|conc|ratio\b|\bmean|average|\bfit|curve|reduced|norm|%|\bcv\b|delta|"
-    r"difference|calculat|based on|std ?dev|pathlength|quantity|dilution|r-squared|\blog\b|s/co\b",
+    r"difference|calculat|based on|std ?dev|pathlength|quantity|dilution|r-squared|\blog\b|s/co\b|"
+    r"max v\b|lagtime|integral",
     re.I,
 )
 _CT = re.compile(r"\bc[tqp]s?\b", re.I)

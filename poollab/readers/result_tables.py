@@ -151,7 +151,8 @@ def _trimmed(table: Table) -> Table:
     places = table.columns.get("well") or table.columns.get("pool")
     place = places[0] if places else None
     for index, row in table.body():
-        if re.fullmatch(r"\[.*\]", row[0]) or (not cell(row, place) and column_runs(row)):
+        is_section = re.fullmatch(r"\[.*\]", row[0]) and not any(row[1:])
+        if is_section or (not cell(row, place) and column_runs(row)):
             return replace(table, end=index)
     return table
 

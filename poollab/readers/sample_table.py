@@ -219,6 +219,10 @@ def _below_heading(table: Table, notices: list[str]) -> Table:
         return table
     numbered = all(map(_DIGIT.search, rest))
     if numbered and first.count(" ") < 2 and _HEADING.fullmatch(first[:100]):
+        if re.search("[,;\t|]", first):
+            raise table.sheet.error(
+                index, column, f"{quoted(first)} is in one cell. Split the rows into columns."
+            )
         notices.append(f"The first row, {quoted(first)}, was taken for a header.")
         return replace(table, top=index)
     set_apart = first.count(" ") > 1 or (" " in first and not any(table.sheet.rows[index + 1]))

@@ -6,7 +6,7 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -19,6 +19,7 @@ MOST_LINES = 1_000_000
 WORKBOOK_SECONDS = 60
 _SEPARATORS = "\t;,|"  # in order of trust: commas also turn up in numbers and in prose
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_DOCUMENT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf)", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 Row = list[str]
@@ -67,15 +68,20 @@ def column_letters(column: int) -> str:
 
 
 def load_sheets(
-    name: str, data: bytes, headers: Container[str], listing: bool = False
+    name: str,
+    data: bytes,
+    headers: Container[str],
+    listing: bool = False,
+    enough: Sequence[str] = (),
 ) -> list[Sheet]:
     """`headers` are the keys of the column names to expect; they show a text file's separator.
 
     A `listing` is a file in which every line counts: it may have a single column, and a stray
-    quote, which would swallow the lines after it, is an error.
+    quote, which would swallow the lines after it, is an error. Of a workbook that has all the
+    sheets named in `enough`, only those are read.
     """
     if files.is_zip(data) or data.startswith(_OLD_EXCEL):
-        sheets = _workbook(name, data)
+        sheets = _workbook(name, data, enough)
     else:
         text, guessed = files.decode_text(name, data)
         sheets = [replace(_text(name, text, headers, listing), guessed_encoding=guessed)]
@@ -84,10 +90,11 @@ def load_sheets(
     return sheets
 
 
-def _workbook(name: str, data: bytes) -> list[Sheet]:
+def _workbook(name: str, data: bytes, enough: Sequence[str]) -> list[Sheet]:
     size = files.unpacked_size(files.open_zip(name, data)) if files.is_zip(data) else len(data)
     memory = 150 * files.MEGABYTE + 40 * size
     command = [sys.executable, "-P", workbook_process.__file__, str(MOST_CELLS), str(memory)]
+    command += enough
     try:
         done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_SECONDS)
     except subprocess.TimeoutExpired:
@@ -122,6 +129,8 @@ def _as_text(value: str | bool | float | list[str]) -> str:
 def _text(name: str, text: str, headers: Container[str], listing: bool) -> Sheet:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip("\ufeff").removesuffix("\x1a")
+    if _DOCUMENT.match(text):
+        raise InputError(f"{name} is a document, not a table. Export it as CSV or as .xlsx.")
     if declared := re.match(r'"?sep=(.)"?[\t;,]*\n', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:

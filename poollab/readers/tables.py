@@ -113,11 +113,13 @@ def refuse_thousands(sheet: Sheet, cells: list[tuple[int, int]], ct_like: bool =
     texts = {cell(sheet.rows[row], column): (row, column) for row, column in reversed(cells)}
     values = {text: value for text in texts if (value := number(text))}
     typed = [text for text in values if not isinstance(text, NumberCell)]
-    doubtful = [text for text in typed if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", text)]
+    doubtful = dict.fromkeys(t for t in typed if re.fullmatch(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}", t))
     if not doubtful or (ct_like and all(10 <= value <= 60 for value in values.values())):
         return
     marks = {mark for text in set(typed) - set(doubtful) for mark in ".," if mark in text}
-    marks = marks or {"," if sheet.separator == ";" and "," in "".join(doubtful) else "."}
+    # Beside 800, 1.200 may well be 1200; elsewhere the file's own convention holds.
+    if not marks and all(value < 100 for text, value in values.items() if text not in doubtful):
+        marks = {"," if sheet.separator == ";" and "," in "".join(doubtful) else "."}
     for text in reversed(doubtful):
         if text[-4] not in marks:
             raise sheet.error(

@@ -17,7 +17,7 @@ def _tagged(cell: object) -> list[str]:
     return ["error", error] if error else ["date", str(cell)]
 
 
-def main(most_cells: int, most_memory: int) -> int:
+def main(most_cells: int, most_memory: int, enough: list[str]) -> int:
     from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
     if sys.platform == "linux":
@@ -32,8 +32,9 @@ def main(most_cells: int, most_memory: int) -> int:
     except PasswordError:
         return LOCKED
     sheets = []
+    is_enough = bool(enough) and set(enough) <= set(workbook.sheet_names)
     for about in workbook.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet:
+        if about.typ != SheetTypeEnum.WorkSheet or (is_enough and about.name not in enough):
             continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
         last_row, last_column = sheet.end or (0, 0)
@@ -47,4 +48,4 @@ def main(most_cells: int, most_memory: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), int(sys.argv[2])))
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))

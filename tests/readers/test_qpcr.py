@@ -44,7 +44,7 @@ def test_flags(text_file, omit, status, ct, state, value):
 
 
 def test_a_cut_off_row_or_an_error_cell_is_no_negative(text_file, workbook):
-    cut = text_file("Well,Fluor,Content,Cq\nA01,FAM,Unkn,\nA02,FAM,Un")
+    cut = text_file("Well,Fluor,Content,Cq,SQ\nA01,FAM,Unkn,,\nA02,FAM,Unkn,")
     assert [r.state for r in read_readout(cut).readings] == ["not_detected", "blank"]
     book = workbook({"0": [["Well", "Fluor", "Content", "Cq"], ["A01", "FAM", "Unkn", "#REF!"]]})
     assert results(read_readout(book)) == [("A1", "invalid", None)]

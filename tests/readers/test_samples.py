@@ -160,3 +160,12 @@ def test_columns_that_mean_something_else_are_reported(text_file):
 def test_refusals(text_file, text, message):
     with pytest.raises(InputError, match=message):
         read_samples(text_file(text))
+
+
+def test_what_is_no_list(text_file, workbook):
+    with pytest.raises(InputError, match="document"):
+        read_samples(text_file("<html>\n<p>S1\n<p>S2\n", "list.xls"))
+    with pytest.raises(InputError, match="in one cell"):
+        read_samples(workbook({"S": [["sample_id,rack"], ["S1,R1"]]}))
+    with pytest.raises(InputError, match="thousands"):
+        read_samples(text_file("sample_id;volume_ul\nS1;1.200\nS2;800\n"))
