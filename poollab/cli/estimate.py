@@ -11,10 +11,9 @@ from poollab.cli.options import AsJson, share
 from poollab.errors import InputError
 
 if TYPE_CHECKING:
-    from poollab.workflow.history import FirstRound
-
     from poollab.planning.prevalence import Method
     from poollab.planning.survey import Survey
+    from poollab.workflow.history import FirstRound
 
 POOLING_LIMIT = 0.25
 
@@ -36,9 +35,8 @@ def estimate(
     as_json: AsJson = False,
 ) -> None:
     """Estimate the prevalence, and its trend, from the first round of each run."""
-    from poollab.workflow.history import first_rounds
-
     from poollab.planning.prevalence import Method
+    from poollab.workflow.history import first_rounds
 
     method = Method(estimator, interval, confidence)
     by_target: dict[str, list[FirstRound]] = {}

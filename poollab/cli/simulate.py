@@ -1,5 +1,6 @@
 """`poollab simulate`: any design, decoder and assay, alone or in a sweep."""
 
+import csv
 import json
 import sys
 from decimal import Decimal

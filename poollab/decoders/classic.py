@@ -18,6 +18,7 @@ from poollab.model.design import Rows
 from poollab.model.evidence import POSITIVE, Estimate, Evidence, Prior
 
 Word = TypeVar("Word", np.bool_, np.uint64)
+LANES = 2
 
 
 def comp(evidence: Evidence, prior: Prior) -> Estimate:
@@ -67,20 +68,23 @@ def own_tests(evidence: Evidence) -> tuple[Bools, Bools]:
 
 @kernel
 def _or_rows(starts: Ints, items: Indices, marked: NDArray[Any], found: NDArray[Any]) -> None:
-    # Unsigned indices spare numba's check for negative ones.
-    at = np.uint64
-    for sample in range(len(found)):
-        entry, end = starts[sample], starts[sample + 1]
-        word = found[sample]
-        # Five pools at a time: nearly all samples are settled by then, so the branch is predicted.
-        while entry + 5 <= end and ~word:
-            for step in range(5):
-                word |= marked[np.uint32(items[at(entry + step)])]
-            entry += 5
-        if ~word:
-            for rest in range(entry, end):
-                word |= marked[np.uint32(items[at(rest)])]
-        found[sample] = word
+    at = np.uint64  # unsigned indices spare numba's check for negative ones
+    # A large design is bound by memory, which serves two runs of samples faster than one.
+    run = (len(found) + LANES - 1) // LANES
+    for place in range(run):
+        for lane in range(LANES):
+            sample = at(min(place + lane * run, len(found) - 1))
+            entry, end = at(starts[sample]), at(starts[sample + at(1)])
+            word = found[sample]
+            # Five pools settle nearly every sample, so the branch after them is predicted.
+            if entry + at(5) <= end:
+                for step in range(5):
+                    word |= marked[np.uint32(items[entry + at(step)])]
+                entry += at(5)
+            while ~word and entry < end:
+                word |= marked[np.uint32(items[entry])]
+                entry += at(1)
+            found[sample] = word
 
 
 @kernel

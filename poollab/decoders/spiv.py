@@ -36,6 +36,8 @@ def spiv(
         raise InputError(
             "The spiv decoder needs --design spatially-coupled. Use bayes for other designs."
         )
+    if not 0 <= slack <= 1 or (own_pools is not None and own_pools < 1):
+        raise InputError("For spiv, slack is from 0 to 1, and own_pools is at least 1.")
     if own_pools is None:
         own_pools = 2 if len(design.by_sample.items) >= 8 * design.samples else 1
     positive = evidence.outcomes == POSITIVE

@@ -18,7 +18,7 @@ from poollab.model.arrays import Floats, Indices, Ints
 from poollab.model.design import Rows
 from poollab.model.evidence import Prior
 from poollab.model.response import draw_loads, read_pools
-from poollab.planning.scenario import SPIV_PARAMETERS, Scenario, Setup
+from poollab.planning.scenario import SPIV_PARAMETERS, Scenario, Setup, is_flawless
 from poollab.planning.trials import play
 
 WORD = 64
@@ -37,8 +37,7 @@ class Scores(NamedTuple):
 
 
 def fits_into_words(setup: Setup) -> bool:
-    assay = setup.scenario.assay_used
-    flawless = assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
+    flawless = is_flawless(setup.scenario.assay_used)
     return flawless and setup.rule.rounds == 1 and setup.rule.decoder in ("comp", "dd")
 
 
@@ -60,7 +59,7 @@ def _draw_positives(scenario: Scenario, trials: int, rng: Generator) -> Rows:
     if scenario.positives is None:
         counts = rng.binomial(scenario.samples, scenario.risk, trials)
     else:
-        counts = np.full(trials, scenario.positives)
+        counts = np.full(trials, scenario.positives, np.int64)
     return random_rows(starts_of(counts), scenario.samples, rng)
 
 

@@ -31,13 +31,18 @@ NOT_RANDOM = ("individual", "dorfman", "array", "transversal", "hypercube", *SPL
 DESIGN_OF_DECODER = {"spiv": "spatially-coupled", "mn": "quantitative"}
 
 
+def is_flawless(assay: Assay) -> bool:
+    return assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
+
+
 @dataclass(frozen=True)
 class Scenario:
     """Give either `positives`, the same number in every trial, or a `prevalence`.
 
-    With no `design` the planner chooses. With no `assay` it is qPCR, or exact counts for the
-    quantitative design. `rounds` is 2, or as many as a splitting design needs. Each trial draws a
-    new design unless `fixed_design`. `tuning` holds parameters of the coupled design and of SPIV.
+    With no `design` the planner chooses. With no `assay` it is qPCR; the quantitative design and
+    mn take no assay, or a perfect one, as exact counts. `rounds` is 2, or as many as a splitting
+    design needs. Each trial draws a new design unless `fixed_design`. `tuning` holds parameters of
+    the coupled design and of SPIV.
     """
 
     samples: int
@@ -62,7 +67,8 @@ class Scenario:
 
     @property
     def assay_used(self) -> Assay:
-        if self.assay is None and self.design_name == "quantitative":
+        flawless = self.assay is None or is_flawless(self.assay)
+        if flawless and (self.design_name == "quantitative" or self.decoder == "mn"):
             return Assay(name="count", readout="count", sensitivity=1, specificity=1)
         return self.assay or Assay(name="qpcr")
 
@@ -182,9 +188,9 @@ def _check(scenario: Scenario) -> None:
         raise InputError("Give either --positives or --prevalence.")
     if scenario.prevalence is not None and not 0 < scenario.prevalence <= 1:
         raise InputError("--prevalence lies between 0 and 1.")
-    if not 0 <= (scenario.positives or 0) <= scenario.samples:
-        raise InputError(f"--positives must be from 0 to the {scenario.samples} samples.")
-    for name in ("rounds", "pools", "splits", "max_pool_size", "max_splits"):
+    if (positives := scenario.positives or 0) % 1 or not 0 <= positives <= scenario.samples:
+        raise InputError(f"--positives is a whole number from 0 to the {scenario.samples} samples.")
+    for name in ("samples", "rounds", "pools", "splits", "max_pool_size", "max_splits"):
         designs.check_at_least_one(name, getattr(scenario, name))
     decoders.check_decoder(scenario.decoder)
     allowed: tuple[str, ...] = (

@@ -227,4 +227,4 @@ def _ratio(moments: Floats, top: int, bottom: int, *, is_share: bool) -> tuple[f
     pull = Z_95**2 / draws
     centre, half = ratio + pull / 2, math.sqrt(pull * spread + pull**2 / 4)
     low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
-    return ratio, min(max(low, 0), ratio), max(min(high, 1), ratio)
+    return ratio, min(max(low, 0.0), ratio), max(min(high, 1.0), ratio)

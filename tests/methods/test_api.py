@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from poollab.api import decode_pools, estimate_prevalence, make_design
+from poollab.errors import InputError
+from tests.methods.cases import members
+
+DESIGN = make_design("regular", 100, 2, pools=40, splits=4)
+MATRIX = DESIGN.to_matrix()
+COUNTS = MATRIX[:, [7, 42]].sum(axis=1)
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, sparse.csr_array, sparse.coo_matrix, np.ndarray.tolist]
+)
+def test_any_kind_of_matrix_decodes(form):
+    estimate = decode_pools(form(MATRIX), COUNTS > 0)
+    assert members(estimate.positive) == members(estimate.probability > 0.9) == {7, 42}
+
+
+@pytest.mark.parametrize(
+    ("results", "assay"),
+    [
+        (COUNTS, "count"),
+        (COUNTS > 0, "count"),
+        (np.minimum(COUNTS, 1), "qpcr"),
+        (np.where(COUNTS, 28.0, 0), "qpcr"),
+        (np.where(COUNTS, 28.0, np.inf), "qpcr"),
+    ],
+)
+def test_results_are_read_as_the_assay_says(results, assay):
+    assert members(decode_pools(DESIGN, results, assay=assay).positive) == {7, 42}
+
+
+@pytest.mark.parametrize("results", [np.full(40, np.nan), [None] * 40, np.ma.masked_all(40)])
+def test_a_missing_result_is_never_negative(results):
+    assert not decode_pools(DESIGN, results, decoder="comp").cleared.any()
+
+
+def test_prevalence_from_overlapping_pools():
+    found = estimate_prevalence(MATRIX, COUNTS > 0, assay="perfect")
+    assert found.low < 0.01 < found.estimate < 0.03 < found.high
+
+
+@pytest.mark.parametrize(
+    ("matrix", "results", "options", "fix"),
+    [
+        (MATRIX.T, COUNTS > 0, {}, "one result per pool"),
+        (MATRIX, np.where(COUNTS, 28.0, 0), {}, "qpcr"),
+        (MATRIX, COUNTS + 0.5, {"assay": "count"}, "Pool 0"),
+        (MATRIX, ["positive"] * 40, {}, "numbers"),
+        (MATRIX, COUNTS > 0, {"prevalence": [0.1, 0.2]}, "one per sample"),
+    ],
+)
+def test_bad_arrays_are_refused(matrix, results, options, fix):
+    with pytest.raises(InputError, match=fix):
+        decode_pools(matrix, results, **options)
