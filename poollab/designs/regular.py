@@ -27,8 +27,8 @@ def regular(samples: int, pools: int, splits: int | Ints, rng: Generator) -> Des
     pairs = int((lengths * (lengths - 1)).sum()) // 2
     # With many pools the pair counts share slots; a collision only provokes a needless trade.
     shared = np.zeros(1 << (min(pools * pools, 16 * pairs + 1) - 1).bit_length(), np.uint16)
-    fair = -(-pairs // max(pools * (pools - 1) // 2, 1))
-    trades = TRADES_PER_TRANSFER * transfers + min(EXTRA_TRADES, 400 * transfers)
+    fair = max(pairs // max(pools * (pools - 1) // 2, 1), 1)  # more is worth a trade
+    trades = TRADES_PER_TRANSFER * transfers + min(EXTRA_TRADES, 200 * transfers)
     partners = rng.integers(transfers, size=min(trades, 1 << 18), dtype=np.int32)
     _arrange(rows.starts, rows.items, owners, pools, shared, fair, partners, trades)
     return Design(samples, pools, by_sample=Rows(rows.starts, rows.items[:transfers]))

@@ -47,20 +47,35 @@ def detection_chance(assay: Assay, ct: Floats) -> Floats:
     return chance
 
 
-def draw_loads(assay: Assay, positive: Bools, rng: Generator) -> Floats:
-    """A load per sample. Strengths are stratified, which steadies estimates without bias."""
+def _uniform(chosen: Bools, rng: Generator, steady: bool) -> Floats:
+    """Uniform numbers. If `steady`, those of the chosen entries, and of the rest, are spread evenly.
+
+    That leaves each number's distribution as it is, and takes most of the scatter out of a mean
+    over many batches. A study of single batches needs that scatter.
+    """
+    numbers = rng.random(len(chosen))
+    for part in (chosen, ~chosen) if steady else ():
+        numbers[part] = (rng.permutation(count := np.count_nonzero(part)) + numbers[part]) / count
+    return numbers
+
+
+def draw_loads(assay: Assay, positive: Bools, rng: Generator, steady: bool = False) -> Floats:
+    """A load per sample, in the shape of `positive`."""
     loads = positive.astype(np.float64)
-    if assay.readout == "ct" and (count := int(positive.sum())):
+    if assay.readout == "ct":
         cts, shares = positive_cts(assay.ct, 256)
-        quantiles = (rng.permutation(count) + rng.random(count)) / count
+        quantiles = _uniform(positive[positive], rng, steady)
         loads[positive] = 2.0 ** -np.interp(quantiles, shares.cumsum() - shares / 2, cts)
     return loads
 
 
-def read_pools(assay: Assay, design: Design, loads: Floats, rng: Generator) -> Evidence:
+def read_pools(
+    assay: Assay, design: Design, loads: Floats, rng: Generator, steady: bool = False
+) -> Evidence:
     """Simulate one trip to the instrument."""
     total = design.pool_sums(loads)
-    stray = (total == 0) & (rng.random(design.pools) > assay.specificity)
+    luck = _uniform(total > 0, rng, steady)
+    stray = (total == 0) & (luck > assay.specificity)
     values = np.full(design.pools, np.nan)
     if assay.readout == "count":
         # Each positive is counted with the assay's sensitivity.
@@ -68,7 +83,7 @@ def read_pools(assay: Assay, design: Design, loads: Floats, rng: Generator) -> E
         reactive = values > 0
     else:
         ct = -np.log2(np.maximum(total / np.maximum(design.sizes, 1), 2.0**-100))
-        found = (total > 0) & (rng.random(design.pools) < detection_chance(assay, ct))
+        found = (total > 0) & (luck < detection_chance(assay, ct))
         reactive = found | stray
         if assay.readout == "ct":
             late = assay.ct.detection_limit + rng.uniform(*LATE_WINDOW, design.pools)

@@ -22,6 +22,7 @@ class Brief:
     seats: Ints | None = None  # for an 8-channel pipette; see `designs.multichannel`
     ledger: Ledger | None = None
     seed: int = 0
+    pools_per_plate: int = 94
 
     @property
     def samples(self) -> int:
@@ -29,5 +30,5 @@ class Brief:
 
     @property
     def first_splits(self) -> int:
-        """The most pools per sample in round 1: one test is kept for a retest, if one can follow."""
+        """The most pools per sample in round 1: a test is kept for a retest, if one can follow."""
         return self.max_splits - (self.rounds > 1)

@@ -36,6 +36,7 @@ STRUCTURED = ("array", "transversal", "hypercube", "sparse")
 class Candidate(NamedTuple):
     name: str
     design: Design
+    rough_tests: float = 0
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class Stratum:
         stuck = min(reacts**splits + max(doubled, twins * p), 1) * (1 - p)
         if rounds == 1:
             return pools + count * stuck * INCONCLUSIVE_PRICE
-        each = min(1, 1.9 * math.sqrt(p / (p + stuck))) if rounds > 2 else 1
+        # Pooling the open samples again costs about what Dorfman's scheme does, or less with Cts.
+        again = (1.4 if assay.readout == "ct" else 1.9) * math.sqrt(p / (p + stuck))
+        each = min(1, again) if rounds > 2 else 1
         return pools + count * (p + stuck) * each
 
     def largest_pool(self, splits: int, limit: int, floor: float) -> int:
@@ -102,7 +105,7 @@ class Family:
             fewest = self._fewest_pools(count, splits)
             ladder = np.unique(np.geomspace(fewest, max(count - 1, fewest), 80).round())
             shapes += [(int(pools), splits) for pools in ladder]
-        return min(shapes, key=lambda shape: stratum.rough_tests(*shape, self.rounds))
+        return min(shapes, key=lambda shape: stratum.rough_tests(shape[0], shape[1], self.rounds))
 
     def _shares(self, pools: int) -> list[tuple[int, int]]:
         """`pools` shared out among the groups; nothing if they are too few or too many."""
@@ -150,7 +153,7 @@ class Family:
             return Candidate("individual", design)
         two_stage = self.brief.rounds <= 2 or self.brief.design == "dorfman"
         disjoint = design.splits.max() == 1 and two_stage and self.brief.design != "regular"
-        return Candidate("dorfman" if disjoint else "regular", design)
+        return Candidate("dorfman" if disjoint else "regular", design, self.rough_tests_at(step))
 
     def _part(self, samples: Ints, pools: int, splits: int, step: int, rng: Generator) -> Design:
         brief, risk = self.brief, self.brief.prior.risk[samples]

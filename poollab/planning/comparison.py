@@ -33,17 +33,17 @@ class Row(NamedTuple):
     sensitivity_at_triple: float
 
 
-def compare_schemes(brief: Brief, pools_per_plate: int, progress: Progress) -> list[Row]:
+def compare_schemes(brief: Brief, progress: Progress) -> list[Row]:
     """A scheme that the limits rule out, or a floor that some rounds cannot reach, has no row."""
     largest = min(brief.max_pool_size, brief.samples)
-    families = [
+    families: list[tuple[str, int, int, list[classic.Scheme]]] = [
         ("individual", 1, 1, [classic.individual]),
         ("dorfman", 2, 2, classic.dorfman_schemes(largest)),
         ("array", 2, 3, classic.array_schemes(min(largest, math.isqrt(brief.samples)))),
         ("three-stage", 3, 3, classic.three_stage_schemes(largest)),
     ]
     rows = [
-        _classic_row(name, rounds, schemes, brief, pools_per_plate)
+        _classic_row(name, rounds, schemes, brief)
         for name, rounds, splits, schemes in families
         if schemes and splits <= brief.max_splits
     ]
@@ -67,7 +67,7 @@ def compare_schemes(brief: Brief, pools_per_plate: int, progress: Progress) -> l
                 outlook.tests_95,
                 outlook.sensitivity,
                 outlook.lost_to_dilution,
-                math.ceil(pools / pools_per_plate),
+                math.ceil(pools / brief.pools_per_plate),
                 outlook.transfers,
                 half.tests,
                 half.sensitivity,
@@ -78,9 +78,7 @@ def compare_schemes(brief: Brief, pools_per_plate: int, progress: Progress) -> l
     return rows
 
 
-def _classic_row(
-    name: str, rounds: int, schemes: list[classic.Scheme], brief: Brief, pools_per_plate: int
-) -> Row:
+def _classic_row(name: str, rounds: int, schemes: list[classic.Scheme], brief: Brief) -> Row:
     assay, samples, prevalence = brief.prior.assay, brief.samples, float(brief.prior.risk.mean())
     scheme = classic.cheapest(schemes, classic.Population(assay, prevalence))
 
@@ -99,7 +97,7 @@ def _classic_row(
         bad_day.tests * samples,
         usual.sensitivity,
         at(prevalence, dilution=False).sensitivity - usual.sensitivity,
-        math.ceil(round(usual.first_round * samples) / pools_per_plate),
+        math.ceil(round(usual.first_round * samples) / brief.pools_per_plate),
         usual.transfers * samples,
         half.tests * samples,
         half.sensitivity,

@@ -8,6 +8,7 @@ that is down to its last round or its last split.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,8 +76,8 @@ def next_round(
     # A repeated pool tells next to nothing.
     pools = list({pool.tobytes(): pool for pool in pools if len(pool) > 1}.values())
     alone = standing.open.copy() if waiting is None else standing.open & ~waiting
-    for pool in pools:
-        alone[pool] = False
+    if pools:
+        alone[np.concatenate(pools)] = False
     singles = np.flatnonzero(alone)
     sizes = [len(pool) for pool in pools] + [1] * len(singles)
     pool_of = np.repeat(np.arange(len(sizes)), sizes)
@@ -100,9 +101,12 @@ def _by_probability(standing: Standing) -> Pools:
     pools: list[Indices] = []
     for block in _blocks(standing, standing.poolable, max(BLOCK, 2 * standing.max_pool_size)):
         splits = standing.splits_left[block]
-        halving = min(standing.rounds_left, int(np.median(splits))) >= 3
+        halving = min(standing.rounds_left, int(splits.mean())) >= 3
         places = repool(standing.probability[block], splits - 1, standing.max_pool_size, halving)
-        pools += [block[(places == pool).any(axis=1)] for pool in range(places.max() + 1)]
+        pool_of = places.ravel()
+        members = block[np.argsort(pool_of, kind="stable") // places.shape[1]]
+        ends = np.bincount(pool_of + 1).cumsum().tolist()
+        pools += [members[start:end] for start, end in pairwise(ends)]
     return pools, None
 
 

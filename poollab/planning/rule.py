@@ -18,6 +18,8 @@ from poollab.model.response import LATE_WINDOW
 
 DOUBT = 0.02  # a negative test of its own clears a sample below this; above, it is repeated
 CONFLICT = 0.2  # the chance of a missed positive at which negative retests do not settle a pool
+HIGHEST_CLEARING = 0.05
+POOLED_DISCOUNT = 0.25  # a pooled retest is cheap, so it pays at a lower probability
 SURE = 0.9  # needed for a positive call that some negative well speaks against
 
 
@@ -64,15 +66,13 @@ def assess(
     own_negatives = design.sample_sums(evidence.negative & alone)
     own_reactives = design.sample_sums(reactive & alone)
 
-    # A pooled retest is cheap, so while there is room for one it pays at a lower probability.
-    pooled = min(
-        rule.clear_below, 2 * rule.clear_below / rule.max_pool_size + 4 * rule.clear_below**2
-    )
-    threshold = np.where(chances >= 2, pooled, rule.clear_below)
+    # The thresholds move with a re-estimated prevalence, which keeps the planned sensitivity.
+    surge = risk / prior.risk
+    threshold = np.minimum(rule.clear_below * surge, HIGHEST_CLEARING)
+    threshold[chances >= 2] *= POOLED_DISCOUNT
     threshold[own_negatives > 0] = DOUBT
-    # A surge raises every probability, and would otherwise leave many samples without a call.
-    surge = np.maximum(risk / prior.risk, 1)
-    threshold = np.where(chances, threshold, np.minimum(rule.conflict_from * surge, 0.5))
+    last_word = np.clip(rule.conflict_from * surge, rule.conflict_from, 0.5)
+    threshold = np.where(chances, threshold, last_word)
     cleared, declared = probability < threshold, probability > 0.5
     if rule.decoder != "bayes":
         estimate = decoders.decode(rule.decoder, evidence, prior)

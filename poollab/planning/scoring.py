@@ -1,10 +1,11 @@
 """Score a first round by simulation, at the thresholds that just meet the sensitivity floor.
 
-All candidates meet the same simulated batches, so their differences are far more exact than their
+All candidates meet the same simulated batches, so their differences are more exact than their
 levels.
 """
 
 import math
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,37 +15,45 @@ from poollab.model.arrays import Floats, Ints
 from poollab.planning import classic
 from poollab.planning.brief import Brief
 from poollab.planning.candidates import INCONCLUSIVE_PRICE, Candidate
-from poollab.planning.rule import CONFLICT, Rule
-from poollab.planning.trials import Tally, draw_batches, play
+from poollab.planning.rule import CONFLICT, DOUBT, HIGHEST_CLEARING, Rule
+from poollab.planning.trials import Bench, Tally, draw_batches, play
 
-CLEAR_BELOW = (0.05, 0.03, 0.02, 0.012, 0.007, 0.004, 0.002, 0.001, 0.0003)
+CLEAR_BELOW = (HIGHEST_CLEARING, 0.03, DOUBT, 0.012, 0.007, 0.004, 0.002, 0.001, 0.0003)
 CONFLICT_FROM = (0.5, 0.4, 0.3, CONFLICT, 0.1, 0.05)
-USUAL = CLEAR_BELOW.index(0.02)
-MARGIN = 0.08  # of the allowed misses, kept in hand against the error of the simulation
-# Per sample. A plan beyond either share must save UNTIDY_SURCHARGE more tests to be chosen.
-FEW_INCONCLUSIVE, FEW_FALSE_POSITIVES = 0.003, 0.00036
-UNTIDY_SURCHARGE = 0.15
+MARGIN = 0.04  # of the allowed misses, kept in hand against the error of the simulation
+# Per sample. A plan beyond either share must save up to a fifth more tests to be chosen.
+FEW_INCONCLUSIVE, FEW_FALSE_POSITIVES = 0.003, 0.00033
+SURCHARGE_RATE, MOST_SURCHARGE = 0.6, 0.2
+REPEAT_PRICE = 2.0  # in tests, on top of the repeat itself: an inconclusive sample waits longer
 SAMPLES_PER_POSITIVE = 150  # at most, so that a rare disease does not make the search slow
 
 
 @dataclass(frozen=True)
 class Score:
-    """Means per batch."""
+    """Means per batch. `tally` was played with the highest `conflict_from`."""
 
     candidate: Candidate
     rule: Rule
+    tally: Tally
     tests: float
-    transfers: float
+    inconclusive: float
     sensitivity: float
     meets_floor: bool
     cost: float  # tests, with the surcharges
 
 
-class Trial:
-    """A set of simulated batches with about so many positives."""
+def rank(score: Score) -> tuple[bool, float]:
+    """Those that meet the floor by cost, then the others by sensitivity."""
+    return not score.meets_floor, score.cost if score.meets_floor else -score.sensitivity
 
-    def __init__(self, brief: Brief, floor: float, positives: int, factor: float = 1) -> None:
-        self.brief, self.floor, self.positives = brief, floor, positives
+
+class Trial:
+    """Simulated batches with about so many positives, at `factor` times the stated prevalence."""
+
+    def __init__(
+        self, brief: Brief, floor: float, positives: int, threads: Executor, factor: float = 1
+    ) -> None:
+        self.brief, self.floor, self.positives, self.threads = brief, floor, positives, threads
         self.risk = np.minimum(brief.prior.risk * factor, 0.99)
         assay = brief.prior.assay
         self.faultless = assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
@@ -53,99 +62,90 @@ class Trial:
     def loads(self) -> Floats:
         samples = self.positives * min(1 / self.risk.mean(), SAMPLES_PER_POSITIVE)
         rng = np.random.default_rng([self.brief.seed, self.positives])
-        return draw_batches(
-            self.brief.prior.assay, self.risk, math.ceil(samples / len(self.risk)), rng
-        )
+        batches = math.ceil(samples / len(self.risk))
+        return draw_batches(self.brief.prior.assay, self.risk, batches, rng)
 
-    def play(self, candidate: Candidate, rule: Rule) -> Tally:
+    def tune(self, candidate: Candidate, start: float, give_up: float, patience: float) -> Score:
+        """Walk the thresholds from `start` until the floor is just met.
+
+        The way down ends at a cost of `give_up`, or of `patience` times that at the start.
+        """
+        if self.faultless or self.brief.rounds == 1 or candidate.name == "individual":
+            return self.score(candidate, DOUBT)
+        rung = CLEAR_BELOW.index(start)
+        score = self.score(candidate, start)
+        give_up = min(give_up, patience * score.cost)
+        while not score.meets_floor and score.cost < give_up and rung + 1 < len(CLEAR_BELOW):
+            score = self.score(candidate, CLEAR_BELOW[rung := rung + 1])
+        while score.meets_floor and CLEAR_BELOW[rung] >= start and rung:
+            spare = score.sensitivity - self.floor > 2 * MARGIN * (1 - self.floor)
+            retests = score.tests - np.count_nonzero(candidate.design.sizes)
+            if not spare or score.cost - retests / 3 > give_up:
+                break
+            looser = self.score(candidate, CLEAR_BELOW[rung := rung - 1])
+            if not looser.meets_floor or looser.cost > 0.99 * score.cost:
+                break  # no saving that is worth a miss
+            score = looser
+        return score
+
+    def score(self, candidate: Candidate, clear_below: float) -> Score:
+        brief = self.brief
+        limits = brief.rounds, brief.max_pool_size, brief.max_splits
+        rule = Rule(*limits, candidate.name, "bayes", clear_below, CONFLICT_FROM[0], brief.confirm)
+        tally = self._play(candidate, rule)
+        scores = [
+            self._judged(candidate, replace(rule, conflict_from=each), tally)
+            for each in CONFLICT_FROM
+        ]
+        # Above the usual threshold only as far as it keeps the inconclusive samples few.
+        few = [each.inconclusive <= FEW_INCONCLUSIVE * brief.samples for each in scores]
+        usual = CONFLICT_FROM.index(CONFLICT)
+        first = min(sum(few) - 1, usual) if any(few) else usual
+        return min(scores[first:], key=rank)
+
+    def replay(self, score: Score) -> Score:
+        """The same plan on these batches."""
+        tally = self._play(score.candidate, replace(score.rule, conflict_from=CONFLICT_FROM[0]))
+        return self._judged(score.candidate, score.rule, tally)
+
+    def _play(self, candidate: Candidate, rule: Rule) -> Tally:
         brief, design = self.brief, candidate.design
         splits: Ints | None = None
         if brief.ledger:
             left = brief.ledger.tests_left(brief.ledger.drawn(design))
             splits = np.minimum(design.splits + left, brief.max_splits)
         rng = np.random.default_rng([brief.seed, self.positives, 1])
-        return play(design, rule, brief.prior, self.loads, rng, splits, brief.groups)
+        bench = Bench(splits, brief.groups, self.risk, steady=True, threads=self.threads)
+        return play(design, rule, brief.prior, self.loads, rng, bench)
 
-    def sensitivity(self, tally: Tally, regained: float = 0) -> float:
-        missed = tally.missed_in_expectation.sum() - regained
-        return float(np.clip(1 - missed / (self.risk.sum() * len(tally.tests)), 0, 1))
-
-    def tune(self, candidate: Candidate, start: float, give_up: float = math.inf) -> Score:
-        """Walk the thresholds from `start`, until the floor is just met or the cost is `give_up`."""
-        rung = min(range(len(CLEAR_BELOW)), key=lambda i: abs(math.log(CLEAR_BELOW[i] / start)))
-        if self.faultless or self.brief.rounds == 1 or candidate.name == "individual":
-            return self.score(candidate, CLEAR_BELOW[USUAL])
-        score = self.score(candidate, CLEAR_BELOW[rung])
-        step = -1 if score.meets_floor else 1
-        while 0 <= rung + step < len(CLEAR_BELOW) and (step < 0 or score.cost < give_up):
-            rung += step
-            other = self.score(candidate, CLEAR_BELOW[rung])
-            if other.meets_floor != score.meets_floor:
-                return self._between(*((score, other) if score.meets_floor else (other, score)))
-            if step < 0 and other.cost > 0.99 * score.cost:
-                break  # no saving that is worth a miss
-            score = other
-        return score
-
-    def _between(self, safe: Score, cheap: Score) -> Score:
-        """Where two rungs differ much in cost, try the threshold halfway as well."""
-        if safe.cost < 1.03 * cheap.cost:
-            return safe
-        halfway = math.sqrt(safe.rule.clear_below * cheap.rule.clear_below)
-        middle = self.score(safe.candidate, float(f"{halfway:.2g}"))
-        return middle if middle.meets_floor and middle.cost < safe.cost else safe
-
-    def score(self, candidate: Candidate, clear_below: float) -> Score:
-        brief = self.brief
-        rule = Rule(
-            brief.rounds,
-            brief.max_pool_size,
-            brief.max_splits,
-            candidate.name,
-            clear_below=clear_below,
-            conflict_from=CONFLICT_FROM[0],
-            confirm=brief.confirm,
-        )
-        tally = self.play(candidate, rule)
-        scores = []
-        for conflict_from in CONFLICT_FROM:
-            score, tidy = self._with_conflict(
-                candidate, replace(rule, conflict_from=conflict_from), tally
-            )
-            # Above the usual threshold only to keep the inconclusive samples few.
-            if conflict_from >= CONFLICT and (tidy or not scores or not scores[-1][1]):
-                scores.clear()
-            scores.append((score, tidy))
-        return min((score for score, _ in scores), key=rank)
-
-    def _with_conflict(self, candidate: Candidate, rule: Rule, tally: Tally) -> tuple[Score, bool]:
-        brief, batches, assay = self.brief, len(tally.tests), self.brief.prior.assay
-        doubts = tally.doubts[tally.doubts >= rule.conflict_from]
-        sensitivity = self.sensitivity(tally, float(doubts.sum()) * assay.sensitivity)
-        inconclusive = (tally.inconclusive.sum() + len(doubts)) / batches
-        tests = float(tally.tests.sum() + len(doubts)) / batches
-        tidy = bool(inconclusive <= FEW_INCONCLUSIVE * brief.samples)
-        clean = tally.false_positives.mean() <= FEW_FALSE_POSITIVES * brief.samples
-        cost = tests * (1 + UNTIDY_SURCHARGE * (not (tidy and clean)))
+    def _judged(self, candidate: Candidate, rule: Rule, tally: Tally) -> Score:
+        brief, batches = self.brief, len(tally.tests)
+        reopened = tally.doubts[tally.doubts[:, 0] >= rule.conflict_from, 1]
+        missed = tally.missed_in_expectation.sum() - reopened.sum() * brief.prior.assay.sensitivity
+        sensitivity = float(np.clip(1 - missed / (self.risk.sum() * batches), 0, 1))
+        inconclusive = float(tally.inconclusive.sum() + len(reopened)) / batches
+        tests = float(tally.tests.sum() + len(reopened)) / batches
+        false = float(tally.false_in_expectation.mean())
         if brief.rounds == 1:
-            cost = tests + INCONCLUSIVE_PRICE * (inconclusive + tally.false_positives.mean())
+            cost = tests + INCONCLUSIVE_PRICE * (inconclusive + false)
+        else:
+            shares = inconclusive / FEW_INCONCLUSIVE, false / FEW_FALSE_POSITIVES
+            excess = sum(math.log(max(share / brief.samples, 1)) for share in shares)
+            cost = tests * (1 + min(SURCHARGE_RATE * excess, MOST_SURCHARGE))
+            cost += REPEAT_PRICE * inconclusive
         meets = sensitivity >= self.floor + MARGIN * (1 - self.floor) - 1e-6
         if (known := self._known_sensitivity(candidate)) is not None:
             sensitivity = max(sensitivity, known) if candidate.name == "dorfman" else known
-            meets |= known >= self.floor - 1e-9
-        transfers = float(tally.transfers.mean())
-        return Score(candidate, rule, tests, transfers, sensitivity, meets, float(cost)), tidy
+            meets = known >= self.floor - 1e-9 or (meets and candidate.name == "dorfman")
+        return Score(candidate, rule, tally, tests, inconclusive, sensitivity, meets, cost)
 
     def _known_sensitivity(self, candidate: Candidate) -> float | None:
         """A closed form needs no margin. Our calls find at least what the classic rule finds."""
-        if candidate.name == "individual" or (
-            candidate.name == "dorfman" and self.brief.rounds > 1
-        ):
-            people = classic.Population(self.brief.prior.assay, float(self.risk.mean()))
-            return classic.dorfman(people, int(candidate.design.sizes.max())).sensitivity
+        retested = candidate.name == "dorfman" and self.brief.rounds > 1
+        if retested or candidate.name == "individual":
+            return classic.dorfman(self._people, int(candidate.design.sizes.max())).sensitivity
         return None
 
-
-def rank(score: Score) -> tuple[bool, float]:
-    """Those that meet the floor by cost, then the others by sensitivity."""
-    return not score.meets_floor, score.cost if score.meets_floor else -score.sensitivity
+    @cached_property
+    def _people(self) -> classic.Population:
+        return classic.Population(self.brief.prior.assay, float(self.risk.mean()))

@@ -8,7 +8,6 @@ import numpy as np
 from poollab.errors import InputError
 from poollab.model.assay import Assay
 from poollab.model.evidence import Prior
-from poollab.model.plates import PLATES
 from poollab.model.samples import MOST_SAMPLES
 from poollab.planning.brief import Brief
 from poollab.planning.comparison import Row, compare_schemes
@@ -16,9 +15,8 @@ from poollab.planning.planner import Progress
 from poollab.readers.samples import read_samples
 from poollab.readers.settings import read_assay
 from poollab.workflow.inputs import Assumptions, groups_of, listed_prevalence, risks_of
+from poollab.workflow.layout import pools_per_plate
 from poollab.workflow.plan_facts import percent
-
-CONTROLS = 2
 
 
 @dataclass(frozen=True)
@@ -56,10 +54,19 @@ def compare(
         given.value("max_pool_size", max_pool_size),
         given.value("max_splits", max_splits),
     )
-    wells = PLATES[given.value("plate", plate)].size
-    brief = Brief(Prior(assay, risk), 2, largest, splits, min_sensitivity, groups=groups, seed=seed)
+    wells = pools_per_plate(given.value("plate", plate))
+    brief = Brief(
+        Prior(assay, risk),
+        2,
+        largest,
+        splits,
+        min_sensitivity,
+        groups=groups,
+        seed=seed,
+        pools_per_plate=wells,
+    )
     title = (
         f"{len(risk):,} samples at {percent(float(risk.mean()))}, assay {assay.name}, at most "
         f"{largest} per pool and {splits} tests per sample"
     )
-    return Comparison(title, compare_schemes(brief, wells - CONTROLS, progress), given.assumed)
+    return Comparison(title, compare_schemes(brief, progress), given.assumed)

@@ -41,6 +41,10 @@ def ledger_of(samples: Samples, volumes: Volumes, plate: int, replicates: int) -
     return ledger
 
 
+def pools_per_plate(plate: int, controls: bool = True) -> int:
+    return plate - 2 * controls
+
+
 def make_round(
     design: Design,
     settings: Settings,

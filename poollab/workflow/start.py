@@ -26,7 +26,7 @@ from poollab.workflow.inputs import (
     listed_prevalence,
     risks_of,
 )
-from poollab.workflow.layout import ledger_of, make_round, sample_seats
+from poollab.workflow.layout import ledger_of, make_round, pools_per_plate, sample_seats
 from poollab.workflow.plan_facts import plan_facts, plan_notices
 
 
@@ -120,6 +120,7 @@ def plan(
         sample_seats(tubes) if channels > 1 else None,
         ledger,
         seed,
+        pools_per_plate(plate, controls) // assay.replicates,
     )
     if own:
         _check_own_design(own, pool_ids or [], brief, tubes)
