@@ -1,11 +1,14 @@
 """What the planner is asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from poollab.model.arrays import Ints
 from poollab.model.design import Design
 from poollab.model.evidence import Prior
 from poollab.planning.volumes import Ledger
+
+Progress = Callable[[float], None]  # takes the share of the work that is done
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,9 @@ INCONCLUSIVE_PRICE = 10.0  # in tests, for a plan of one round
 STRUCTURED = ("array", "transversal", "hypercube", "sparse")
 
 
+Shape = tuple[int, int]  # pools, and pools per sample
+
+
 class Candidate(NamedTuple):
     name: str
     design: Design
@@ -63,20 +66,26 @@ class Stratum:
         each = min(1, again) if rounds > 2 else 1
         return pools + count * (p + stuck) * each
 
+    def reach(self, size: float, splits: int) -> float:
+        """The share of positives that leave a trace in their pools, or a test of their own."""
+        reacts = self.people.reacts(size)
+        covered = float(self.people.strongest(size - 1) @ reacts) ** splits
+        return 1 - float(self.people.positive @ (1 - reacts) ** splits) * (1 - covered)
+
     def largest_pool(self, splits: int, limit: int, floor: float) -> int:
-        """Beyond this size, too many positives leave no trace in any of their pools."""
-        low, high = 1, limit
-        while low < high:
-            size = (low + high + 1) // 2
-            silent = (1 - self.people.reacts(size)) ** splits
-            covered = float(self.people.strongest(size - 1) @ self.people.reacts(size)) ** splits
-            reach = 1 - float(self.people.positive @ silent) * (1 - covered)
-            low, high = (size, high) if reach >= floor else (low, size - 1)
-        return low
+        """Beyond this size, dilution alone breaks the floor."""
+        if self.people.assay.readout != "ct":
+            return limit
+        sizes = np.unique(np.geomspace(2, max(limit, 2), 24).round()).astype(int).tolist()
+        too_large = (size for size in sizes if self.reach(size, splits) < floor)
+        return min(next(too_large, limit + 1) - 1, limit)
 
 
 class Family:
-    """Designs with `splits` pools per sample. Step 0 is the best by the rough formula."""
+    """Designs with `splits` pools per sample. Step 0 is the best by the rough formula.
+
+    Each step, which need not be whole, multiplies the number of pools by STEP.
+    """
 
     def __init__(self, brief: Brief, splits: int, floor: float) -> None:
         self.brief, self.splits = brief, splits
@@ -84,84 +93,83 @@ class Family:
         self.rounds = min(brief.rounds, 1 + brief.max_splits - splits)
         self.largest = brief.max_pool_size
         if brief.pools is None:
+            usual = max(self.strata, key=lambda stratum: len(stratum.samples))
             self.largest = max(
-                stratum.largest_pool(splits, brief.max_pool_size, floor) for stratum in self.strata
+                usual.largest_pool(splits, self.largest, floor), min(2, self.largest)
             )
-        # A small or high-risk stratum may do better with fewer pools per sample.
-        choices = range(1, splits + 1) if len(self.strata) > 1 else [splits]
-        if brief.pools is None:
-            self.shapes = [self._best_shape(stratum, choices) for stratum in self.strata]
+            self.shapes = [self._best_shape(stratum) for stratum in self.strata]
         else:
             self.shapes = self._shares(brief.pools)
-        self.at = cache(self._build)
 
-    def _fewest_pools(self, count: int, splits: int) -> int:
-        return max(math.ceil(count * splits / self.largest), splits + (splits > 1))
+    def _fewest_pools(self, stratum: Stratum, splits: int) -> int:
+        if self.brief.seats is None:
+            return max(
+                math.ceil(len(stratum.samples) * splits / self.largest), splits + (splits > 1)
+            )
+        lanes = len(np.unique(self.brief.seats[stratum.samples] // CHANNELS))
+        return CHANNELS * max(math.ceil(lanes * splits / self.largest), splits)
 
-    def _best_shape(self, stratum: Stratum, choices: "range | list[int]") -> tuple[int, int]:
-        count = len(stratum.samples)
-        shapes = [(count, 1)] if len(self.strata) > 1 else []
-        for splits in choices:
-            fewest = self._fewest_pools(count, splits)
+    def _best_shape(self, stratum: Stratum) -> Shape:
+        # A small or high-risk stratum may do better with fewer pools per sample, or with none.
+        count, several = len(stratum.samples), len(self.strata) > 1
+        shapes = [(count, 1)] * several
+        for splits in range(1 if several else self.splits, self.splits + 1):
+            fewest = self._fewest_pools(stratum, splits)
             ladder = np.unique(np.geomspace(fewest, max(count - 1, fewest), 80).round())
             shapes += [(int(pools), splits) for pools in ladder]
         return min(shapes, key=lambda shape: stratum.rough_tests(shape[0], shape[1], self.rounds))
 
-    def _shares(self, pools: int) -> list[tuple[int, int]]:
+    def _shares(self, pools: int) -> list[Shape]:
         """`pools` shared out among the groups; nothing if they are too few or too many."""
-        counts = [len(stratum.samples) for stratum in self.strata]
-        splits = [self.splits if count > self.splits else 1 for count in counts]
-        shares = [self._fewest_pools(*pair) for pair in zip(counts, splits, strict=True)]
-        transfers = np.multiply(counts, splits)
+        splits = [self.splits if len(each.samples) > self.splits else 1 for each in self.strata]
+        shares = [self._fewest_pools(*pair) for pair in zip(self.strata, splits, strict=True)]
+        transfers = np.multiply([len(each.samples) for each in self.strata], splits)
         if not sum(shares) <= pools <= transfers.sum():
             return []
         for _ in range(pools - sum(shares)):
             shares[int((transfers / shares).argmax())] += 1
         return list(zip(shares, splits, strict=True))
 
-    def _shapes_at(self, step: int) -> list[tuple[int, int]]:
+    def shapes_at(self, step: float) -> list[Shape]:
         if self.brief.pools is not None:
             return self.shapes
-        shapes = []
+        shapes, unit = [], 1 if self.brief.seats is None else CHANNELS
         for stratum, (pools, splits) in zip(self.strata, self.shapes, strict=True):
-            count = len(stratum.samples)
-            unit = 1 if self.brief.seats is None else CHANNELS
-            wanted = (max if step > 0 else min)(round(pools * STEP**step), pools + step * unit)
-            wanted = max(wanted, self._fewest_pools(count, splits))
-            shapes.append((count, 1) if max(pools, wanted) >= count else (wanted, splits))
+            count, change = len(stratum.samples), pools * (STEP**step - 1)
+            wanted = pools + math.copysign(max(abs(change), abs(int(step)) * unit), step)
+            rounded = max(round(wanted / unit) * unit, self._fewest_pools(stratum, splits))
+            shapes.append((count, 1) if max(pools, rounded) >= count else (rounded, splits))
         return shapes
 
-    def rough_tests_at(self, step: int) -> float:
-        pairs = zip(self.strata, self._shapes_at(step), strict=True)
-        return sum(stratum.rough_tests(*shape, self.rounds) for stratum, shape in pairs)
+    def rough_tests_at(self, step: float) -> float:
+        pairs = zip(self.strata, self.shapes_at(step), strict=True)
+        return sum(each.rough_tests(pools, splits, self.rounds) for each, (pools, splits) in pairs)
 
-    def has(self, step: int) -> bool:
-        """Whether the step differs from the one before it, seen from step 0."""
-        towards_zero = step - (step > 0) + (step < 0)
-        return bool(self.shapes) and (
-            not step or self._shapes_at(step) != self._shapes_at(towards_zero)
-        )
+    def reach_at(self, step: float) -> float:
+        pairs = zip(self.strata, self.shapes_at(step), strict=True)
+        reach = [each.reach(max(len(each.samples) * d / m, 1), d) for each, (m, d) in pairs]
+        positives = [len(each.samples) * each.people.prevalence for each in self.strata]
+        return float(np.average(reach, weights=positives))
 
-    def _build(self, step: int) -> Candidate:
-        rng, shapes = np.random.default_rng([self.brief.seed, self.splits]), self._shapes_at(step)
+    def at(self, step: float) -> Candidate:
+        rng = np.random.default_rng([self.brief.seed, self.splits])
         parts = [
             self._part(stratum.samples, pools, splits, step, rng)
-            for stratum, (pools, splits) in zip(self.strata, shapes, strict=True)
+            for stratum, (pools, splits) in zip(self.strata, self.shapes_at(step), strict=True)
         ]
         design = _joined(self.brief, self.strata, parts)
-        if design.sizes.max() == 1 and design.splits.max() == 1:
-            return Candidate("individual", design)
         two_stage = self.brief.rounds <= 2 or self.brief.design == "dorfman"
-        disjoint = design.splits.max() == 1 and two_stage and self.brief.design != "regular"
-        return Candidate("dorfman" if disjoint else "regular", design, self.rough_tests_at(step))
+        name = "regular"
+        if design.splits.max() == 1 and design.sizes.max() == 1:
+            name = "individual"
+        elif design.splits.max() == 1 and two_stage and self.brief.design != "regular":
+            name = "dorfman"
+        return fitted(self.brief, Candidate(name, design, self.rough_tests_at(step)))
 
-    def _part(self, samples: Ints, pools: int, splits: int, step: int, rng: Generator) -> Design:
+    def _part(self, samples: Ints, pools: int, splits: int, step: float, rng: Generator) -> Design:
         brief, risk = self.brief, self.brief.prior.risk[samples]
         if brief.seats is not None and pools < len(samples):
-            seats = brief.seats[samples]
-            lanes = len(np.unique(seats // CHANNELS))
-            fewest = math.ceil(lanes * splits / self.largest)
-            return columnwise(seats, max(round(pools / CHANNELS), fewest, splits), splits, rng)
+            return columnwise(brief.seats[samples], pools // CHANNELS, splits, rng)
         if splits > 1:
             return regular(len(samples), pools, splits, rng)
         if np.ptp(risk) == 0:
@@ -182,6 +190,13 @@ def families(brief: Brief, floor: float) -> list[Family]:
     return sorted((each for each in found if each.shapes), key=lambda each: each.rough_tests_at(0))
 
 
+def fitted(brief: Brief, candidate: Candidate) -> Candidate:
+    """With short tubes in fewer pools."""
+    if brief.ledger is None:
+        return candidate
+    return candidate._replace(design=brief.ledger.thinned(candidate.design, brief.rounds > 1))
+
+
 def one_by_one(brief: Brief) -> Candidate:
     return Candidate("individual", individual(brief.samples))
 
@@ -195,7 +210,7 @@ def square_arrays(brief: Brief) -> list[Candidate]:
     )
     ranked = sorted(built, key=lambda design: rough_tests_of(design, brief))
     smaller = [design for design in ranked if design.sizes.max() < ranked[0].sizes.max() * 0.8]
-    return [Candidate("array", design) for design in ranked[:2] + smaller[:1]]
+    return [fitted(brief, Candidate("array", design)) for design in ranked[:2] + smaller[:1]]
 
 
 def named(brief: Brief, name: str, splits: int | None = None) -> Candidate:
@@ -229,13 +244,15 @@ def structured_rivals(brief: Brief, leader: Design) -> Iterator[Candidate]:
     size, splits = int(leader.sizes.max()), int(leader.splits.max())
     if splits < 2 or brief.pools or brief.seats is not None or np.ptp(brief.prior.risk):
         return
+    most_pools = 1.1 * leader.pools if brief.rounds != 2 else math.inf
     for name in STRUCTURED:
         try:
             rival = named(replace(brief, max_pool_size=size), name)
         except InputError:
             continue
-        if rough_tests_of(rival.design, brief) < 0.99 * rough_tests_of(leader, brief):
-            yield rival
+        cheaper = rough_tests_of(rival.design, brief) < 0.99 * rough_tests_of(leader, brief)
+        if cheaper and rival.design.pools <= most_pools:
+            yield fitted(brief, rival)
 
 
 def rough_tests_of(design: Design, brief: Brief) -> float:

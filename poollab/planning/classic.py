@@ -38,10 +38,10 @@ class Population:
         self.positive = np.concatenate([[0.0], shares])
         self.anyone = np.concatenate([[1 - prevalence], prevalence * shares])
 
-    def strongest(self, count: int) -> Floats:
-        return np.diff(self.anyone.cumsum() ** count, prepend=0)
+    def strongest(self, count: float) -> Floats:
+        return np.asarray(np.diff(self.anyone.cumsum() ** count, prepend=0))
 
-    def reacts(self, size: int) -> Floats:
+    def reacts(self, size: float) -> Floats:
         """The chance of a positive result, by the state of the pool's strongest member."""
         chance = detection_chance(self.assay, self._cts + self.dilution * np.log2(size))
         return np.concatenate([[1 - self.assay.specificity], chance])

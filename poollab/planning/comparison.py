@@ -8,8 +8,8 @@ import numpy as np
 
 from poollab.errors import InputError
 from poollab.planning import classic
-from poollab.planning.brief import Brief
-from poollab.planning.planner import Progress, choose_plan
+from poollab.planning.brief import Brief, Progress
+from poollab.planning.planner import choose_plan
 
 ROUNDS = (1, 2, 3)
 

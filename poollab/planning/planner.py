@@ -1,12 +1,11 @@
 """Choose the first round and the thresholds: the fewest tests that keep the sensitivity floor.
 
-Rough formulas order the families of designs. Within each promising family a small simulation walks
-to the best number of pools, and a larger one decides among the leaders.
+`candidates` says what could win, `search` finds the best of it, and this module sets the floor,
+breaks ties and says what to expect.
 """
 
 import math
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,20 +16,16 @@ from poollab.designs import check_design
 from poollab.errors import InputError
 from poollab.model.design import Design
 from poollab.planning import candidates, classic
-from poollab.planning.brief import Brief
-from poollab.planning.candidates import Candidate, Family
+from poollab.planning.brief import Brief, Progress
+from poollab.planning.candidates import Candidate
 from poollab.planning.rule import DOUBT, Rule
-from poollab.planning.scoring import CLEAR_BELOW, Score, Trial, rank
+from poollab.planning.scoring import Score, Trial, rank
+from poollab.planning.search import Lead, Search, cheapest
 
-SCREENING, FINAL = 400, 2000  # simulated positives
 WHAT_IF = ((0.5, 200), (3, 600))  # factors on the prevalence, and their simulated positives
-FINALISTS, MOST_FINALISTS = 3, 6
-MOST_STEPS, MOST_THREADS = 8, 3
-CONTENDER = 1.03  # of the leader's cost, after screening
-PATIENCE = 1.07  # the rise in cost after which smaller pools are tried, not a lower threshold
+MOST_THREADS = 3
 NEAR_TIE = 1.012
 INDIVIDUAL_SHARE = 0.9  # the default floor is at least this share of testing one by one
-Progress = Callable[[float], None]
 
 
 class Outlook(NamedTuple):
@@ -66,98 +61,37 @@ def default_floor(brief: Brief) -> float:
 def choose_plan(brief: Brief, progress: Progress = lambda done: None) -> Plan:
     floor = default_floor(brief) if brief.min_sensitivity is None else brief.min_sensitivity
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-        screened = _screen(Trial(brief, floor, SCREENING, threads), progress)
-        final = Trial(brief, floor, FINAL, threads)
-        winner = _winner(_decide(final, sorted(screened, key=rank), progress), brief)
+        search = Search(brief, floor, threads)
+        winner = _winner(search.decide(_leads(search, progress), progress), brief)
         if not winner.meets_floor:
             if brief.min_sensitivity is not None:
                 raise _unreachable(brief, winner)
             # The lab has fixed the design, and retesting nearly everyone would not make up for it.
-            winner = final.score(winner.candidate, DOUBT)
+            winner = search.final.score(winner.candidate, DOUBT)
         others = [Trial(brief, floor, count, threads, factor) for factor, count in WHAT_IF]
         what_if = tuple(_outlook(trial, trial.replay(winner)) for trial in others)
-    design, outlook = winner.candidate.design, _outlook(final, winner)
+    design, outlook = winner.candidate.design, _outlook(search.final, winner)
     return Plan(design, winner.rule, floor, winner.meets_floor, outlook, what_if)
 
 
-def _decide(final: Trial, screened: list[Score], progress: Progress) -> list[Score]:
-    """The larger simulation, for as long as a screened design can still beat the leader."""
-    brief, scores = final.brief, list[Score]()
-    for place, rough in enumerate(screened[:MOST_FINALISTS]):
-        leader = _cheapest(scores)
-        if rough.cost < leader * (CONTENDER if place < FINALISTS and rough.meets_floor else 0.98):
-            last_resort = place + 1 == min(len(screened), MOST_FINALISTS) or not rough.meets_floor
-            patience = math.inf if last_resort else PATIENCE
-            scores.append(final.tune(rough.candidate, rough.rule.clear_below, leader, patience))
-        progress(0.6 + 0.1 * min(place + 1, 3))
-    if brief.design is None and brief.pools is None and _cheapest(scores) > 0.9 * brief.samples:
-        scores.append(final.score(candidates.one_by_one(brief), DOUBT))
-    return scores
-
-
-def _screen(trial: Trial, progress: Progress) -> list[Score]:
-    brief = trial.brief
+def _leads(search: Search, progress: Progress) -> list[Lead]:
+    brief = search.brief
     if fixed := _fixed_candidates(brief):
-        return [trial.tune(each, DOUBT, math.inf, PATIENCE) for each in fixed]
-    scores: list[Score] = []
-    found = candidates.families(brief, trial.floor)
-    if not found:
-        if brief.pools in (None, brief.samples) and brief.design is None:
-            return [trial.score(candidates.one_by_one(brief), DOUBT)]
+        return [search.screen_fixed(each) for each in fixed]
+    families = candidates.families(brief, search.final.floor)
+    free = brief.design is None and brief.pools in (None, brief.samples)
+    if not (families or free):
         raise _no_room(brief)
-    for place, family in enumerate(found):
-        _walk(family, trial, scores)
-        progress(0.6 * (place + 1) / len(found))
-    if brief.design is None:
-        leader = min(scores, key=rank)
-        for rival in candidates.structured_rivals(brief, leader.candidate.design):
-            start = leader.rule.clear_below
-            scores.append(trial.tune(_fitted(brief, rival), start, leader.cost, PATIENCE))
-    return scores
-
-
-def _cheapest(scores: list[Score]) -> float:
-    return min((each.cost for each in scores if each.meets_floor), default=math.inf)
-
-
-def _walk(family: Family, trial: Trial, scores: list[Score]) -> None:
-    """Add the family's scores, going on to smaller or larger pools while that helps."""
-
-    def visit(step: int, start: float) -> Score | None:
-        to_beat = CONTENDER * _cheapest(scores)
-        # The rough formula is trusted only as far as it has held for the designs simulated so far.
-        held = min(
-            (s.tests / s.candidate.rough_tests for s in scores if s.candidate.rough_tests),
-            default=1,
-        )
-        if not family.has(step) or family.rough_tests_at(step) * min(held, 1) > to_beat:
-            return None
-        scores.append(trial.tune(_fitted(trial.brief, family.at(step)), start, to_beat, PATIENCE))
-        return scores[-1]
-
-    leader = min(scores, key=rank) if scores else None
-    first = visit(0, leader.rule.clear_below if leader and leader.meets_floor else DOUBT)
-    for direction in (1, -1) if first else ():
-        step, last = direction, first
-        while last and (
-            score := visit(step, last.rule.clear_below if last.meets_floor else _eased(last))
-        ):
-            if last.meets_floor or direction < 0:
-                if rank(score) >= rank(last):
-                    break
-            # Smaller pools are the way to a floor that is not yet met, unless they stop helping.
-            elif not score.meets_floor and (
-                score.tests > CONTENDER * _cheapest(scores) or step >= MOST_STEPS
-            ):
-                break
-            last, step = score, step + direction
-        if last is not first or not (first and first.meets_floor):
-            break
-
-
-def _eased(score: Score) -> float:
-    """The threshold before the one at which a search gave up."""
-    return min(CLEAR_BELOW[max(CLEAR_BELOW.index(score.rule.clear_below) - 1, 0)], DOUBT)
+    leads: list[Lead] = []
+    for place, family in enumerate(families):
+        leads += search.screen_family(family, leads)
+        progress(0.6 * (place + 1) / len(families))
+    if free and cheapest(leads) > 0.85 * brief.samples:
+        leads.append(search.screen_fixed(candidates.one_by_one(brief)))
+    elif free:
+        leader = min(leads, key=lambda lead: lead.cost).score.candidate.design
+        leads += map(search.screen_fixed, candidates.structured_rivals(brief, leader))
+    return leads
 
 
 def _fixed_candidates(brief: Brief) -> list[Candidate]:
@@ -176,14 +110,8 @@ def _fixed_candidates(brief: Brief) -> list[Candidate]:
     if brief.design in ("dorfman", "regular"):
         return []
     if brief.design == "array" and brief.pools is None:
-        return [_fitted(brief, each) for each in candidates.square_arrays(brief)]
+        return candidates.square_arrays(brief)
     return [candidates.named(brief, brief.design)]
-
-
-def _fitted(brief: Brief, candidate: Candidate) -> Candidate:
-    if brief.ledger is None:
-        return candidate
-    return candidate._replace(design=brief.ledger.thinned(candidate.design, brief.rounds > 1))
 
 
 def _winner(scores: list[Score], brief: Brief) -> Score:

@@ -20,6 +20,7 @@ DOUBT = 0.02  # a negative test of its own clears a sample below this; above, it
 CONFLICT = 0.2  # the chance of a missed positive at which negative retests do not settle a pool
 HIGHEST_CLEARING = 0.05
 POOLED_DISCOUNT = 0.25  # a pooled retest is cheap, so it pays at a lower probability
+PLAUSIBLE = 1 / 3  # needed for a positive call on a late Ct, if no negative well speaks against it
 SURE = 0.9  # needed for a positive call that some negative well speaks against
 
 
@@ -66,9 +67,10 @@ def assess(
     own_negatives = design.sample_sums(evidence.negative & alone)
     own_reactives = design.sample_sums(reactive & alone)
 
-    # The thresholds move with a re-estimated prevalence, which keeps the planned sensitivity.
+    # A surge raises every probability. Fixed thresholds would then retest nearly everyone; ones
+    # that rose in step would miss the positives that hide in the many positive pools.
     surge = risk / prior.risk
-    threshold = np.minimum(rule.clear_below * surge, HIGHEST_CLEARING)
+    threshold = np.minimum(rule.clear_below * np.cbrt(surge), HIGHEST_CLEARING)
     threshold[chances >= 2] *= POOLED_DISCOUNT
     threshold[own_negatives > 0] = DOUBT
     last_word = np.clip(rule.conflict_from * surge, rule.conflict_from, 0.5)
@@ -83,7 +85,7 @@ def assess(
     late = _late(prior.assay, evidence)
     own_positive = alone & (evidence.outcomes == POSITIVE)
     unopposed = ~in_negative & (design.sample_sums(own_positive & ~late) > 0)
-    likely = probability >= np.where(in_negative, SURE, 0.5)
+    likely = probability >= np.where(in_negative, SURE, PLAUSIBLE)
     positive = unopposed | (likely & (design.sample_sums(own_positive) > 0))
     if rule.rounds == 1 or not rule.confirm:
         # With a test left, only near certainty skips it; with none, the decoder's word stands.

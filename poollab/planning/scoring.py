@@ -1,4 +1,4 @@
-"""Score a first round by simulation, at the thresholds that just meet the sensitivity floor.
+"""Score a first round and a threshold by simulation.
 
 All candidates meet the same simulated batches, so their differences are more exact than their
 levels.
@@ -15,16 +15,18 @@ from poollab.model.arrays import Floats, Ints
 from poollab.planning import classic
 from poollab.planning.brief import Brief
 from poollab.planning.candidates import INCONCLUSIVE_PRICE, Candidate
-from poollab.planning.rule import CONFLICT, DOUBT, HIGHEST_CLEARING, Rule
+from poollab.planning.rule import CONFLICT, Rule
 from poollab.planning.trials import Bench, Tally, draw_batches, play
 
-CLEAR_BELOW = (HIGHEST_CLEARING, 0.03, DOUBT, 0.012, 0.007, 0.004, 0.002, 0.001, 0.0003)
 CONFLICT_FROM = (0.5, 0.4, 0.3, CONFLICT, 0.1, 0.05)
-MARGIN = 0.04  # of the allowed misses, kept in hand against the error of the simulation
+# Of the allowed misses, kept in hand: against the error of the simulation, and by default also so
+# that a plan misses fewer positives than Dorfman's, not just as many.
+MARGIN, DEFAULT_MARGIN = 0.01, 0.05
 # Per sample. A plan beyond either share must save up to a fifth more tests to be chosen.
 FEW_INCONCLUSIVE, FEW_FALSE_POSITIVES = 0.003, 0.00033
 SURCHARGE_RATE, MOST_SURCHARGE = 0.6, 0.2
 REPEAT_PRICE = 2.0  # in tests, on top of the repeat itself: an inconclusive sample waits longer
+MISS_PRICE = 200.0  # in tests: about what it costs to find one more positive by other means
 SAMPLES_PER_POSITIVE = 150  # at most, so that a rare disease does not make the search slow
 
 
@@ -55,8 +57,8 @@ class Trial:
     ) -> None:
         self.brief, self.floor, self.positives, self.threads = brief, floor, positives, threads
         self.risk = np.minimum(brief.prior.risk * factor, 0.99)
-        assay = brief.prior.assay
-        self.faultless = assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
+        margin = DEFAULT_MARGIN if brief.min_sensitivity is None else MARGIN
+        self.aim = floor + margin * (1 - floor) - 1e-6
 
     @cached_property
     def loads(self) -> Floats:
@@ -64,29 +66,6 @@ class Trial:
         rng = np.random.default_rng([self.brief.seed, self.positives])
         batches = math.ceil(samples / len(self.risk))
         return draw_batches(self.brief.prior.assay, self.risk, batches, rng)
-
-    def tune(self, candidate: Candidate, start: float, give_up: float, patience: float) -> Score:
-        """Walk the thresholds from `start` until the floor is just met.
-
-        The way down ends at a cost of `give_up`, or of `patience` times that at the start.
-        """
-        if self.faultless or self.brief.rounds == 1 or candidate.name == "individual":
-            return self.score(candidate, DOUBT)
-        rung = CLEAR_BELOW.index(start)
-        score = self.score(candidate, start)
-        give_up = min(give_up, patience * score.cost)
-        while not score.meets_floor and score.cost < give_up and rung + 1 < len(CLEAR_BELOW):
-            score = self.score(candidate, CLEAR_BELOW[rung := rung + 1])
-        while score.meets_floor and CLEAR_BELOW[rung] >= start and rung:
-            spare = score.sensitivity - self.floor > 2 * MARGIN * (1 - self.floor)
-            retests = score.tests - np.count_nonzero(candidate.design.sizes)
-            if not spare or score.cost - retests / 3 > give_up:
-                break
-            looser = self.score(candidate, CLEAR_BELOW[rung := rung - 1])
-            if not looser.meets_floor or looser.cost > 0.99 * score.cost:
-                break  # no saving that is worth a miss
-            score = looser
-        return score
 
     def score(self, candidate: Candidate, clear_below: float) -> Score:
         brief = self.brief
@@ -101,7 +80,11 @@ class Trial:
         few = [each.inconclusive <= FEW_INCONCLUSIVE * brief.samples for each in scores]
         usual = CONFLICT_FROM.index(CONFLICT)
         first = min(sum(few) - 1, usual) if any(few) else usual
-        return min(scores[first:], key=rank)
+        return min(scores[first:], key=lambda each: each.cost + self._price_of_shortfall(each))
+
+    def _price_of_shortfall(self, score: Score) -> float:
+        shortfall = 0 if score.meets_floor else self.aim - score.sensitivity
+        return float(MISS_PRICE * shortfall * self.risk.sum())
 
     def replay(self, score: Score) -> Score:
         """The same plan on these batches."""
@@ -133,7 +116,7 @@ class Trial:
             excess = sum(math.log(max(share / brief.samples, 1)) for share in shares)
             cost = tests * (1 + min(SURCHARGE_RATE * excess, MOST_SURCHARGE))
             cost += REPEAT_PRICE * inconclusive
-        meets = sensitivity >= self.floor + MARGIN * (1 - self.floor) - 1e-6
+        meets = sensitivity >= self.aim
         if (known := self._known_sensitivity(candidate)) is not None:
             sensitivity = max(sensitivity, known) if candidate.name == "dorfman" else known
             meets = known >= self.floor - 1e-9 or (meets and candidate.name == "dorfman")

@@ -9,9 +9,8 @@ from poollab.errors import InputError
 from poollab.model.assay import Assay
 from poollab.model.evidence import Prior
 from poollab.model.samples import MOST_SAMPLES
-from poollab.planning.brief import Brief
+from poollab.planning.brief import Brief, Progress
 from poollab.planning.comparison import Row, compare_schemes
-from poollab.planning.planner import Progress
 from poollab.readers.samples import read_samples
 from poollab.readers.settings import read_assay
 from poollab.workflow.inputs import Assumptions, groups_of, listed_prevalence, risks_of

@@ -12,8 +12,8 @@ from poollab.model.evidence import Prior
 from poollab.model.lab import Lab
 from poollab.model.run import Event, Run, Settings
 from poollab.model.samples import Samples
-from poollab.planning.brief import Brief
-from poollab.planning.planner import Outlook, Progress, choose_plan
+from poollab.planning.brief import Brief, Progress
+from poollab.planning.planner import Outlook, choose_plan
 from poollab.readers.samples import read_samples, samples_from_ids
 from poollab.readers.settings import read_assay, read_lab
 from poollab.workflow import folder, record, sheets

@@ -1,0 +1,193 @@
+"""Search designs and thresholds with as few simulations as possible.
+
+Two things buy sensitivity: a lower threshold, and smaller pools. What a threshold does has to be
+simulated. What the pool size does follows a formula closely, so one simulation tells for a whole
+family which size would just meet the floor, and at what cost. A small simulation screens the
+families and thresholds this way; larger ones check the leaders and settle their size.
+"""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import count
+from statistics import fmean
+
+from poollab.planning.brief import Brief, Progress
+from poollab.planning.candidates import Candidate, Family
+from poollab.planning.rule import DOUBT, HIGHEST_CLEARING
+from poollab.planning.scoring import Score, Trial
+
+SCREENING, FINAL = 400, 2000  # simulated positives
+CLEAR_BELOW = (HIGHEST_CLEARING, 0.03, DOUBT, 0.007, 0.0035, 0.0015, 0.0004)
+USUAL = CLEAR_BELOW.index(DOUBT)
+CONTENDER, UNCERTAIN = 1.025, 1.08  # of the leader's cost, after screening
+FINALISTS, MOST_FINALISTS = 2, 5
+FINE_STEPS = [quarter / 4 for quarter in range(65)]
+MOST_WALKED, MOST_RESIZES = 6, 3
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A simulation, and the step of its family that is expected to just meet the floor."""
+
+    score: Score
+    cost: float  # expected there; infinite if no step helps enough
+    family: Family | None = None
+    seen_at: float = 0  # the step that was simulated
+    step: float = 0
+
+    @property
+    def rung(self) -> int:
+        return CLEAR_BELOW.index(self.score.rule.clear_below)
+
+
+def cheapest(leads: list[Lead]) -> float:
+    return min((lead.cost for lead in leads), default=math.inf)
+
+
+class Search:
+    def __init__(self, brief: Brief, floor: float, threads: Executor) -> None:
+        self.brief, assay = brief, brief.prior.assay
+        self.screening = Trial(brief, floor, SCREENING, threads)
+        # Each look at a resized design meets new batches, so that their errors average out.
+        self.finals = [Trial(brief, floor, FINAL + look, threads) for look in range(MOST_RESIZES)]
+        self.final = self.finals[0]
+        self.dilutes = assay.readout == "ct" and brief.pools is None
+        faultless = assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
+        self.has_threshold = brief.rounds > 1 and not faultless
+
+    def screen_fixed(self, candidate: Candidate) -> Lead:
+        return self._tuned(self._lead(self.screening.score(candidate, DOUBT)), math.inf)
+
+    def screen_family(self, family: Family, others: list[Lead]) -> list[Lead]:
+        leads: list[Lead] = []
+
+        def promising(step: float) -> bool:
+            # The rough formula is trusted only as far as it has held so far.
+            scores = (lead.score for lead in others + leads)
+            held = min((s.tests / s.candidate.rough_tests for s in scores), default=1)
+            return family.rough_tests_at(step) * min(held, 1) < CONTENDER * cheapest(others + leads)
+
+        def visit(step: float, rung: int) -> Lead:
+            score = self.screening.score(family.at(step), CLEAR_BELOW[rung])
+            leads.append(self._tuned(self._lead(score, family, step), cheapest(others + leads)))
+            return leads[-1]
+
+        if not promising(0):
+            return []
+        first = last = visit(0, USUAL)
+        # Unless the floor has set the size, see whether the formula was off.
+        for direction in (1, -1) if first.step == first.seen_at == 0 else ():
+            for step in range(direction, direction * MOST_WALKED, direction):
+                same = family.shapes_at(step) == family.shapes_at(step - direction)
+                if same or not promising(step):
+                    break
+                lead = visit(step, last.rung if last.score.meets_floor else USUAL)
+                if lead.cost >= last.cost and (step > 1 or last.cost < math.inf):
+                    break
+                last = lead
+            if last is not first:
+                break
+        return leads
+
+    def _lead(
+        self, score: Score, family: Family | None = None, step: float = 0, shrink: bool = False
+    ) -> Lead:
+        """With `shrink`, a design that more than meets the floor may go back to larger pools."""
+        if family and self.dilutes and (shrink or not score.meets_floor):
+            fitting = self._fitting_step(family, score.sensitivity - family.reach_at(step))
+            if fitting is not None:
+                change = family.rough_tests_at(fitting) - family.rough_tests_at(step)
+                if not score.meets_floor or change < -0.01 * score.cost:
+                    return Lead(score, score.cost + change, family, step, fitting)
+        return Lead(score, score.cost if score.meets_floor else math.inf, family, step, step)
+
+    def _fitting_step(self, family: Family, offset: float) -> float | None:
+        """The first step to meet the floor, if sensitivity is the family's reach plus `offset`."""
+        return next((s for s in FINE_STEPS if family.reach_at(s) + offset >= self.final.aim), None)
+
+    def _tuned(self, lead: Lead, to_beat: float) -> Lead:
+        """Move the threshold for as long as that lowers the expected cost."""
+        if not self.has_threshold or lead.score.candidate.name == "individual":
+            return lead
+        direction = -1 if lead.score.meets_floor and lead.rung <= USUAL else 1
+        for rung in count(lead.rung + direction, direction):
+            score, family = lead.score, lead.family
+            if direction > 0 and (score.meets_floor or score.cost > CONTENDER * to_beat):
+                break
+            spare = score.sensitivity - self.final.aim > 0.05 * (1 - self.final.aim)
+            if not 0 <= rung < len(CLEAR_BELOW) or (direction < 0 and not spare):
+                break
+            # Halfway to the size that the last threshold needed is a fair guess for this one.
+            step = lead.step / 2 if family and direction > 0 and lead.step > 2 else lead.seen_at
+            candidate = family.at(step) if family and step != lead.seen_at else score.candidate
+            other = self._lead(
+                self.screening.score(candidate, CLEAR_BELOW[rung]),
+                family,
+                step,
+                shrink=direction > 0,
+            )
+            # A looser threshold must save enough to be worth a miss.
+            if other.cost > lead.cost * (
+                CONTENDER if direction > 0 and rung <= USUAL + 1 else 0.99
+            ):
+                break
+            lead = other
+        return lead
+
+    def decide(self, leads: list[Lead], progress: Progress) -> list[Score]:
+        """The larger simulation of the leads that can still win, then a last look at the best."""
+        ranked = sorted(leads, key=lambda lead: (lead.cost, -lead.score.sensitivity))
+        checked: list[Lead] = []
+        for place, lead in enumerate(ranked[:MOST_FINALISTS]):
+            # A cost that rests on an estimate of the sensitivity is far less certain.
+            leeway = UNCERTAIN if lead.step != lead.seen_at else CONTENDER
+            leeway = leeway if place < FINALISTS + (leeway == UNCERTAIN) else 0.98
+            if lead.cost <= leeway * cheapest(checked) and (
+                lead.cost < math.inf or place < FINALISTS
+            ):
+                candidate = lead.family.at(lead.step) if lead.family else lead.score.candidate
+                score = self.final.score(candidate, lead.score.rule.clear_below)
+                checked.append(
+                    self._lead(
+                        score, lead.family, lead.step, shrink=bool(lead.step != lead.seen_at)
+                    )
+                )
+            progress(0.6 + 0.1 * min(place + 1, 3))
+        scores: list[Score] = []
+        for lead in sorted(checked, key=lambda lead: lead.cost):
+            leader = min((each.cost for each in scores if each.meets_floor), default=math.inf)
+            settled = lead.step == lead.seen_at and lead.score.meets_floor
+            scores.append(
+                lead.score if settled or lead.cost > leader else self._settled(lead, leader)
+            )
+        return scores
+
+    def _settled(self, lead: Lead, leader: float) -> Score:
+        """Resize to meet the floor; failing that, lower the threshold."""
+        family, score, rung = lead.family, lead.score, lead.rung
+        if family and lead.step != lead.seen_at:
+            step: float | None = lead.step
+            offsets = [score.sensitivity - family.reach_at(lead.seen_at)]
+            for trial in self.finals[1:]:
+                if step is None:
+                    break
+                score, reach = (
+                    trial.score(family.at(step), CLEAR_BELOW[rung]),
+                    family.reach_at(step),
+                )
+                offsets.append(score.sensitivity - reach)
+                pooled = reach + fmean(offsets)
+                score = replace(score, sensitivity=pooled, meets_floor=pooled >= trial.floor)
+                if score.meets_floor:
+                    break
+                step = self._fitting_step(family, fmean(offsets))
+        tunable = self.has_threshold and score.candidate.name != "individual"
+        while (
+            tunable
+            and not score.meets_floor
+            and score.cost < leader
+            and rung < len(CLEAR_BELOW) - 1
+        ):
+            score = self.final.score(score.candidate, CLEAR_BELOW[rung := rung + 1])
+        return score
