@@ -42,7 +42,7 @@ def draw(axes, title, records, marks, by=("decoder",), **limits):
     bounds = thresholds(samples, positives, **limits)
     plots.mark_thresholds(axes, {name: bounds[name] for name in marks})
     axes.set(title=title, ylim=(-0.03, 1.03))
-    axes.legend(fontsize="small", loc="lower right")
+    axes.legend(fontsize="small", loc="upper left" if len(by) > 1 else "center right")
     print(title)
     for key in dict.fromkeys((each["design"], each["decoder"]) for each in records):
         points = [each for each in records if (each["design"], each["decoder"]) == key]
@@ -89,7 +89,7 @@ def limits(executor):
     records = curves(regular, CLASSIC[:3], pools, 200, executor)
     sparse = replace(regular, design="sparse")
     records += curves(sparse, ["scomp"], [1819, 2000, 2400, 3000], 200, executor)
-    marks, by = ["gamma_adaptive", "gamma"], ("decoder", "design")
+    marks, by = ["gamma"], ("decoder", "design")
     draw(right, ", Γ = 10", records, marks, by, max_pool_size=10)
     return figure
 

@@ -40,7 +40,9 @@ def estimate(
 
     method = Method(estimator, interval, confidence)
     by_target: dict[str, list[FirstRound]] = {}
-    for first in sorted(first_rounds(runs), key=lambda first: first.created):
+    # A run named twice would narrow the interval.
+    distinct = list({run.resolve(): run for run in runs}.values())
+    for first in sorted(first_rounds(distinct), key=lambda first: first.created):
         by_target.setdefault(first.target, []).append(first)
     summaries = [_summary(target, firsts, method) for target, firsts in by_target.items()]
     if plot:

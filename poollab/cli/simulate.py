@@ -167,7 +167,7 @@ def _numbers(word: str) -> list[Decimal]:
 def _figure(record: dict[str, Any], measure: str) -> str:
     if record[measure] is None:
         return "-"
-    digits = 5 if measure in ("specificity", "inconclusive") else 3
+    digits = {"specificity": 5, "inconclusive": 5, "tests_per_sample": 4}.get(measure, 3)
     value, low, high = (f"{record[measure + end]:.{digits}f}" for end in ("", "_low", "_high"))
     return f"{value} ({low}-{high})"
 

@@ -5,7 +5,7 @@ import numpy as np
 from poollab.decoders.classic import in_marked_pool, own_tests
 from poollab.errors import InputError
 from poollab.jit import kernel
-from poollab.model.arrays import Bools, Floats, Indices, Ints
+from poollab.model.arrays import Floats, Indices, Ints
 from poollab.model.assay import Assay
 from poollab.model.evidence import POSITIVE, Estimate, Evidence, Prior
 
@@ -19,6 +19,8 @@ def maximum_neighbourhood(evidence: Evidence, prior: Prior) -> Estimate:
     design = evidence.design
     counts = np.where(evidence.negative, 0.0, evidence.values)
     counted = evidence.negative | ((evidence.outcomes == POSITIVE) & ~np.isnan(counts))
+    # Tests of one sample decide that sample. Retests are no fair draw, and would inflate k.
+    counted &= design.sizes > 1
     sizes = design.sizes[counted]
     positives = _number_of_positives(counts[counted], sizes, design.samples, prior.assay)
     expected = design.sizes * positives * prior.assay.sensitivity / design.samples
@@ -26,11 +28,9 @@ def maximum_neighbourhood(evidence: Evidence, prior: Prior) -> Estimate:
     _add_to_members(*design.by_pool, np.where(counted, counts - expected, 0.0), scores)
 
     positive_alone, negative_alone = own_tests(evidence)
-    scores[positive_alone] = np.inf
-    scores[negative_alone] = -np.inf
-    declared: Bools = positive_alone.copy()
+    declared = np.zeros(design.samples, np.bool_)
     declared[np.argsort(-scores, kind="stable")[:positives]] = True
-    declared &= ~negative_alone
+    declared = (declared | positive_alone) & ~negative_alone
     return Estimate(declared, in_marked_pool(design.by_sample, evidence.negative) & ~declared)
 
 

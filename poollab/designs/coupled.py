@@ -71,7 +71,7 @@ def _coupling(
         by_positives = max(window or 4, round(1.5 * math.log(planned_positives(request))))
         compartments = max(1, min(by_positives, request.samples, pools // 4))
     if window is None:
-        window = (compartments + 1) // 2
+        window = min(compartments, max(3, (compartments + 1) // 2))
     if seed_pools is None:
         share = SEED_SHARE * window / max(compartments, 1)
         spare = pools - math.ceil(request.samples / (request.max_pool_size or request.samples))

@@ -74,15 +74,28 @@ def draw_curves(
         if named:
             axes.tick_params("x", labelrotation=30)
     axes.set(xlabel=x.replace("_", " "), ylabel=measure.replace("_", " "))
+    axes.ticklabel_format(axis="y", useOffset=False)
     if by:
         axes.legend(fontsize="small")
 
 
 def mark_thresholds(axes: Axes, thresholds: Mapping[str, float]) -> None:
     for name, tests in thresholds.items():
-        axes.axvline(tests, color="0.4", linestyle=":", linewidth=1)
+        axes.axvline(tests, color="0.4", linestyle=":", linewidth=1, zorder=1.8)
         place = axes.get_xaxis_transform()
-        axes.text(tests, 0.97, name, transform=place, rotation=90, ha="right", va="top", size=8)
+        paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        axes.text(
+            tests,
+            0.55,
+            name,
+            transform=place,
+            rotation=90,
+            ha="center",
+            va="center",
+            size=8,
+            bbox=paper,
+            zorder=1.9,
+        )
 
 
 def sweep_figure(records: Sequence[Record], x: str, by: Sequence[str]) -> Figure:

@@ -1,0 +1,128 @@
+"""simulate, bounds and estimate through the command, and the papers' methods at the bench."""
+
+import csv
+import io
+import json
+from collections import Counter
+
+import pytest
+from typer.testing import CliRunner
+
+from poollab.cli import app
+from poollab.errors import InputError
+
+TRIAL = (
+    "--samples 300 --positives 4 --design constant-column --rounds 1 --assay perfect --trials 64"
+)
+
+
+def run(words, *more):
+    result = CliRunner().invoke(app, [*words.split(), *map(str, more)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def bench_run(folder, positives, plan_options, decoder="bayes", counts=False):
+    """Plan 120 samples and answer every round truthfully. Returns the calls."""
+    samples = folder.with_suffix(".csv")
+    samples.write_text("sample_id\n" + "".join(f"S{number}\n" for number in range(120)))
+    run(f"plan --formats csv --no-controls {plan_options}", samples, "--out", folder)
+    number = 1
+    while (current := folder / f"round-{number}").exists():
+        found = Counter({well["pool_id"]: 0 for well in rows(current / "wells.csv")})
+        for transfer in rows(current / "transfers.csv"):
+            found[transfer["pool_id"]] += transfer["sample_id"] in positives
+        results = (
+            f"{pool},{count if counts else 'positive' if count else 'negative'}\n"
+            for pool, count in found.items()
+        )
+        (readout := current / "readout.csv").write_text("pool_id,result\n" + "".join(results))
+        run(f"decode --decoder {decoder}", readout, "--plan", current)
+        number += 1
+    return {row["sample_id"]: row["call"] for row in rows(folder / "calls.csv")}
+
+
+@pytest.mark.parametrize(
+    ("options", "decoder"),
+    [
+        ("--design constant-column", "noisy-dd"),
+        ("--design bernoulli", "dd"),
+        ("--design sparse", "scomp"),
+        ("--design transversal", "comp"),
+        ("--design hypercube", "noisy-comp"),
+        ("--design spatially-coupled --rounds 3 --max-splits 6", "spiv"),
+        ("--design hierarchical --rounds 3", "bayes"),
+        ("--design delta-splitting --rounds 3 --max-splits 3", "bayes"),
+        ("--design binary-splitting --rounds 12 --max-splits 12", "bayes"),
+        ("--design quantitative", "mn"),
+        ("--design quantitative --max-pool-size 120 --max-splits 12", "bayes"),
+    ],
+)
+def test_method_gives_the_right_calls_at_the_bench(options, decoder, tmp_path):
+    counts, positives = "quantitative" in options, {"S3", "S4", "S77"}
+    options += " --assay count" if counts else " --assay perfect"
+    calls = bench_run(tmp_path / "run", positives, options, decoder, counts)
+    assert calls == {id_: "positive" if id_ in positives else "negative" for id_ in calls}
+
+
+def test_estimate_shows_each_run_and_the_trend(tmp_path):
+    folders = [tmp_path / name for name in ("monday", "tuesday")]
+    for folder, step in zip(folders, (120, 10), strict=True):
+        positives = {f"S{number}" for number in range(0, 120, step)}
+        bench_run(folder, positives, "--assay perfect --design dorfman --pools 24")
+    found = json.loads(run("estimate --json --estimator mle", *folders, folders[0]))
+    expected = [1 - (1 - pools / 24) ** (1 / 5) for pools in (1, 12)]
+    assert [each["prevalence"] for each in found["runs"]] == pytest.approx(expected)
+    assert (found["positive_pools"], found["pools"], found["trend"]) == (13, 48, "rising")
+    assert "13 of 48" in run("estimate", *folders, "--plot", tmp_path / "trend.png")
+    assert (tmp_path / "trend.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_simulate_prints_the_same_figure_as_json_and_as_text():
+    found = json.loads(run(f"simulate {TRIAL} --pools 60 --decoder dd --json"))
+    assert (found["tests_per_sample"], found["specificity"]) == (0.2, 1)
+    assert found["exact_recovery_low"] < found["exact_recovery"] <= found["sensitivity"]
+    assert f"{found['exact_recovery']:.3f}" in run(f"simulate {TRIAL} --pools 60 --decoder dd")
+
+
+def test_sweep_gives_a_row_for_each_combination(tmp_path):
+    sweeps = f"simulate {TRIAL} --sweep pools=30:70:20 --sweep decoder=comp,dd"
+    table = list(csv.DictReader(io.StringIO(run(sweeps, "--csv", "--plot", tmp_path / "a.svg"))))
+    assert [(row["pools"], row["decoder"]) for row in table] == [
+        (pools, decoder) for pools in ("30", "50", "70") for decoder in ("comp", "dd")
+    ]
+    assert "exact recovery" in (tmp_path / "a.svg").read_text("utf-8")
+    assert len(run(sweeps).splitlines()) == 7
+
+
+def test_a_range_of_decimals_ends_on_its_last_value():
+    printed = run(f"simulate {TRIAL} --decoder dd --json --sweep sensitivity=0.7:0.9:0.1")
+    assert [each["assay_sensitivity"] for each in json.loads(printed)] == [0.7, 0.8, 0.9]
+
+
+def test_no_positives_give_valid_json():
+    printed = run("simulate --samples 20 --positives 0 --design dorfman --trials 2 --json")
+    assert json.loads(printed)["sensitivity"] is None
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["--sweep pools", "--sweep pools=9:1", "--sweep pools=1:9:0", "--plot a.txt", "--csv --json"],
+)
+def test_bad_simulate_options_are_refused(words):
+    with pytest.raises(InputError):
+        run(f"simulate {TRIAL} {words}")
+
+
+def test_bounds_adds_the_keys_that_the_options_call_for(tmp_path):
+    plain = "bounds --samples 10000 --positives 16"
+    keys = set(json.loads(run(plain, "--json")))
+    more = json.loads(run(f"{plain} --json --delta 3 --gamma 10 --sensitivity 95%"))
+    assert {"counting", "non_adaptive", "dd", "comp", "detection"} <= keys
+    assert {key.split("_")[0] for key in set(more) - keys} == {"delta", "gamma", "noisy"}
+    assert "149" in run(plain, "--plot", tmp_path / "phase.pdf")
+    assert (tmp_path / "phase.pdf").read_bytes().startswith(b"%PDF")
