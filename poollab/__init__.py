@@ -1,1 +1,41 @@
-"""Pooled (group) testing for laboratories."""
+"""Pooled (group) testing for laboratories.
+
+`plan`, `decode`, `status` and `compare` work on files, as the commands do. The other names work on
+arrays. Each loads when it is first used, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from poollab.errors import InputError as InputError
+from poollab.version import VERSION
+
+__version__ = VERSION
+
+if TYPE_CHECKING:
+    from poollab.api import *  # noqa: F403
+    from poollab.model.readout import Deviation as Deviation
+    from poollab.workflow.advance import decode as decode
+    from poollab.workflow.comparing import compare as compare
+    from poollab.workflow.history import status as status
+    from poollab.workflow.start import plan as plan
+else:
+    _HOMES = {
+        "plan": "workflow.start",
+        "decode": "workflow.advance",
+        "status": "workflow.history",
+        "compare": "workflow.comparing",
+        "Deviation": "model.readout",
+    }
+
+    def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            return getattr(import_module(f"poollab.{_HOMES[name]}"), name)
+        if name == "__all__":
+            return ["InputError", "__version__", *_HOMES, *import_module("poollab.api").__all__]
+        # `from poollab import writers` asks here first, and must not load the array functions.
+        public = not name.startswith("_") and not find_spec(f"poollab.{name}")
+        if public and name in (api := import_module("poollab.api")).__all__:
+            return getattr(api, name)
+        raise AttributeError(f"module 'poollab' has no attribute {name!r}")

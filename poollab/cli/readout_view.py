@@ -8,7 +8,7 @@ from poollab.model.assay import Assay
 from poollab.model.plates import PLATES, ROW_LETTERS, parse_well
 from poollab.model.readout import Reading, Readout, State
 from poollab.readers.words import quoted
-from poollab.writers.tables import _inert as inert
+from poollab.writers.tables import inert as inert
 
 # Each state has a mark as well as a colour, for consoles and eyes without colour.
 _LOOKS: dict[State, tuple[str, str]] = {

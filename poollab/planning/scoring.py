@@ -21,7 +21,7 @@ from poollab.planning.trials import Bench, Tally, draw_batches, play
 CONFLICT_FROM = (0.5, 0.4, 0.3, CONFLICT, 0.1, 0.05)
 # Of the allowed misses, kept in hand: against the error of the simulation, and by default also so
 # that a plan misses fewer positives than Dorfman's, not just as many.
-MARGIN, DEFAULT_MARGIN = 0.01, 0.05
+MARGIN, DEFAULT_MARGIN = 0.01, 0.035
 # Per sample. A plan beyond either share must save up to a fifth more tests to be chosen.
 FEW_INCONCLUSIVE, FEW_FALSE_POSITIVES = 0.003, 0.00033
 SURCHARGE_RATE, MOST_SURCHARGE = 0.6, 0.2

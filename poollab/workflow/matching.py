@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from poollab.errors import InputError
@@ -44,7 +45,7 @@ class Matcher:
                 f"--plates needs one plate number for each of the {len(readouts)} files."
             )
         matched = Matched()
-        for readout, given in zip(readouts, plates or [None] * len(readouts), strict=True):
+        for readout, given in zip_longest(readouts, plates or []):
             by_label: dict[str, list[Reading]] = defaultdict(list)
             for reading in readout.readings:
                 by_label[reading.plate].append(
@@ -129,7 +130,7 @@ class Matcher:
 
     def _check_name(self, reading: Reading, place: Place, matched: Matched) -> None:
         """Names that mean nothing to this run, such as "Sample 7", are passed over."""
-        name = reading.sample.strip()
+        name = reading.sample.strip().removeprefix("'")
         if not name or name.isdigit() or place in self.places.get(name.casefold(), []):
             return
         if name.casefold() in self.places:

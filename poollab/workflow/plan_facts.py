@@ -5,13 +5,10 @@ from poollab.model.paperwork import Worksheet
 from poollab.model.run import Settings
 from poollab.planning.brief import Brief
 from poollab.planning.planner import Outlook, Plan
+from poollab.writers.wording import counted
 
 MOST_MOTIONS = 300  # for one person
 SPLITTING = ("hierarchical", "delta-splitting", "binary-splitting")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(share: float) -> str:

@@ -131,7 +131,7 @@ def _channel_names(readings: Sequence[Reading], assay: Assay) -> dict[tuple[str,
     found = {(reading.target, reading.dye): reading for reading in readings}
     wanted = {name.casefold(): name for name in assay.channels if name}
     listed = sorted({target for target, _ in found if target})
-    names = {}
+    names: dict[tuple[str, str], str] = {}
     for target, dye in found:
         if not target:
             names[target, dye] = WHOLE_WELL

@@ -56,7 +56,7 @@ def worksheet(run: Run, number: int) -> Worksheet:
         for i in order
     ]
     transfers = [
-        Transfer(*tube[:3], *target)
+        Transfer(tube.sample_id, tube.source_plate, tube.source_well, *target)
         for sample, tube in zip(order, tubes, strict=True)
         for target in targets[sample]
     ]

@@ -20,7 +20,7 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _TRUTH = {True: "true", False: "false"}
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """The text, with a leading apostrophe if a spreadsheet would run it as a formula."""
     if text[:1] in _FORMULA_STARTS and not _SIGNED_NUMBER.fullmatch(text):
         return "'" + text
@@ -34,7 +34,7 @@ def plain_number(value: float) -> str:
 
 
 def _csv_text(text: str) -> str:
-    text = _inert(text)
+    text = inert(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
