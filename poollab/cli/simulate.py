@@ -117,11 +117,11 @@ def simulate(
     if as_json:
         print(json.dumps(records if values else records[0], indent=2))
     elif as_csv:
-        from poollab.writers.tables import _inert
+        from poollab.writers.tables import inert
 
         table = csv.DictWriter(sys.stdout, records[0], lineterminator="\n")
         table.writeheader()
-        table.writerows(record | {"assay": _inert(record["assay"])} for record in records)
+        table.writerows(record | {"assay": inert(record["assay"])} for record in records)
     elif values:
         rows = [[*(str(r[key]) for key in swept), *(_figure(r, m) for m in SHOWN)] for r in records]
         print_table([name.replace("_", " ") for name in (*swept, *SHOWN)], rows)
