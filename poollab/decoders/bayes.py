@@ -57,9 +57,14 @@ def posterior(evidence: Evidence, prior: Prior, exact_steps: float = EXACT_STEPS
     return Posterior(probability, risk)
 
 
-def log_evidence(evidence: Evidence, prior: Prior) -> float:
-    """The log chance of the readout under this design and prior."""
-    return _settled_network(evidence, prior).log_evidence()
+def log_evidence(evidence: Evidence, prior: Prior, looks: int = 1) -> list[float]:
+    """The log chance of the readout under this design and prior, after more and more sweeps."""
+    network = _settled_network(evidence, prior)
+    estimates = [network.log_evidence()]
+    for look in range(1, looks):
+        network.propagate(6 + look, np.ones(len(prior.risk), np.bool_))
+        estimates.append(network.log_evidence())
+    return estimates
 
 
 def _settled_network(evidence: Evidence, prior: Prior) -> Network:

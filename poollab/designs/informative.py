@@ -1,4 +1,4 @@
-"""Informative Dorfman: disjoint pools of samples with like risks, smaller where the risk is high."""
+"""Informative Dorfman: disjoint pools of like risks, smaller where the risk is high."""
 
 import numpy as np
 

@@ -6,8 +6,8 @@ ratio of STRONG for one of them. If the plan is right, the ratio for a rival has
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,12 +15,13 @@ import numpy as np
 
 from poollab.decoders.bayes import log_evidence, posterior
 from poollab.decoders.likelihood import state_priors, well_likelihoods
-from poollab.model.arrays import Floats, Ints
+from poollab.model.arrays import Codes, Floats, Ints
 from poollab.model.design import Design, Rows
-from poollab.model.evidence import INVALID, Evidence, Prior
+from poollab.model.evidence import INVALID, POSITIVE, Evidence, Prior
 from poollab.model.plates import PlateFormat
 
 STRONG = 100.0
+LOOKS = 6
 SUSPECT_PLATES = 3  # of a large round, only the plates that fit worst are tried one by one
 EMPTY, POSITIVE_CONTROL, NEGATIVE_CONTROL = -1, -2, -3
 NOISE = "the results do not fit the plan at all, as if they came from another plate"
@@ -39,12 +40,12 @@ class Bench:
     plate: PlateFormat
     contents: Ints  # plates × positions: a row of `pools`, EMPTY, or a control
     pools: Design
-    readings: Sequence[tuple[Ints, Floats]]  # per pathogen: outcome and value at each position
+    readings: Sequence[tuple[Codes, Floats]]  # per pathogen: outcome and value at each position
     earlier: Sequence[Evidence]  # per pathogen; empty in round 1
 
 
 def slips(bench: Bench, suspects: Sequence[int]) -> Iterator[Slip]:
-    """The mix-ups of one of these plates, of every plate alike, and of two plates with each other."""
+    """The mix-ups of one of these plates, of every plate alike, and between two plates."""
     count = len(bench.contents)
     for plates in [(plate,) for plate in suspects] + [tuple(range(count))] * (count > 1):
         subject = f"plate {plates[0] + 1}" if len(plates) == 1 else "every plate"
@@ -81,13 +82,13 @@ def _rearrangements(contents: Ints, plate: PlateFormat) -> dict[str, Ints]:
 
 def cause_of_failed_controls(bench: Bench, plates: Sequence[int], prior: Prior) -> str | None:
     """The likeliest slip under which the controls of these plates would have passed."""
-    outcomes = bench.readings[0][0].reshape(bench.contents.shape)
+    positive = bench.readings[0][0].reshape(bench.contents.shape) == POSITIVE
     fitting = [
         slip
         for slip in slips(bench, plates[: SUSPECT_PLATES + 1])
         if set(slip.plates) <= set(plates)
-        and (outcomes[slip.contents == POSITIVE_CONTROL] == 1).sum() == len(outcomes)
-        and not (outcomes[np.isin(slip.contents, (EMPTY, NEGATIVE_CONTROL))] == 1).any()
+        and positive[slip.contents == POSITIVE_CONTROL].all()
+        and not positive[np.isin(slip.contents, (EMPTY, NEGATIVE_CONTROL))].any()
     ]
     priors = [prior] * len(bench.readings)
     best = max(fitting, key=lambda slip: _fit(bench, slip.contents, priors), default=None)
@@ -96,42 +97,56 @@ def cause_of_failed_controls(bench: Bench, plates: Sequence[int], prior: Prior) 
 
 def suspected_mixup(bench: Bench, prior: Prior) -> tuple[str, float] | None:
     """The likely cause and its likelihood ratio, if the evidence is strong."""
-    if prior.assay.readout == "count":
-        return _count_misfit(bench)
+    read = _read(bench)
     planned = [_evidence(bench, bench.contents, index) for index in range(len(bench.readings))]
-    if not any(each.reactive.any() for each in planned):
-        return None
-    misfit, priors = np.zeros(bench.contents.size), []
-    for evidence in planned:
-        found = posterior(evidence, _with_control(prior), exact_steps=0)
-        # A surge must not look like a slip, so all accounts get the re-estimated prevalence.
-        priors.append(replace(prior, risk=found.risk[:-1]))
-        misfit[_read(bench)] += _misfit(evidence)[-len(_read(bench)) :]
+    if sum(np.count_nonzero(each.reactive[-len(read) :]) for each in planned) < 2:
+        return None  # one stray well is no mix-up
+    misfit = np.zeros(bench.contents.size)
+    misfit[read] = sum(_misfit(each)[-len(read) :] for each in planned)
+    if prior.assay.readout == "count":  # counts have no likelihood here: only a gross misfit shows
+        return (NOISE, STRONG) if misfit.sum() >= max(4, planned[0].reactive.sum() / 2) else None
     by_plate = misfit.reshape(bench.contents.shape).sum(axis=1)
-    suspects = np.argsort(-by_plate, kind="stable")[:SUSPECT_PLATES].tolist()
     if len(by_plate) > SUSPECT_PLATES and by_plate.max() < 2:
         return None
-    rivals = {slip.cause: _fit(bench, slip.contents, priors) for slip in slips(bench, suspects)}
-    cause, as_planned = max(rivals, key=rivals.__getitem__), _fit(bench, bench.contents, priors)
-    if rivals[cause] - as_planned < math.log(STRONG) and not bench.earlier and misfit.sum() >= 2:
-        cause = NOISE
-        rivals[NOISE] = sum(map(_noise, planned, priors))
-    log_ratio = rivals[cause] - as_planned
-    return (cause, math.exp(min(log_ratio, 30))) if log_ratio >= math.log(STRONG) else None
+    # No bench is faultless, and a surge must not look like a slip.
+    rates = {"sensitivity": 0.998, "specificity": 0.999}
+    assay = prior.assay.model_copy(
+        update={k: min(getattr(prior.assay, k), rates[k]) for k in rates}
+    )
+    priors = [Prior(assay, posterior(each, Prior(assay, prior.risk), 0).risk) for each in planned]
+
+    # A rival that moves the pools out of the wells that were read would win just by saying less.
+    seen = np.count_nonzero(bench.contents.ravel()[read] >= 0)
+    rivals = {
+        slip.cause: slip.contents
+        for slip in slips(bench, np.argsort(-by_plate, kind="stable")[:SUSPECT_PLATES].tolist())
+        if np.count_nonzero(slip.contents.ravel()[read] >= 0) >= 0.75 * seen
+    }
+    as_planned = _fit(bench, bench.contents, priors)
+    ratios = {
+        cause: _fit(bench, contents, priors) - as_planned for cause, contents in rivals.items()
+    }
+    ratios = {cause: ratio for cause, ratio in ratios.items() if ratio >= math.log(STRONG)}
+    noise = (
+        sum(map(_noise, planned, priors)) if misfit.sum() >= 2 and not bench.earlier else -np.inf
+    )
+    if ratios or noise - as_planned >= math.log(STRONG):
+        # Where belief propagation does not settle its estimate swings, so look again, and give
+        # the plan the benefit of the doubt.
+        as_planned = _fit(bench, bench.contents, priors, max)
+        best = sorted(ratios, key=ratios.__getitem__)[-3:]
+        ratios = {cause: _fit(bench, rivals[cause], priors, min) - as_planned for cause in best}
+    if max(ratios.values(), default=0) < max(math.log(STRONG), noise - as_planned):
+        ratios = {NOISE: noise - as_planned}
+    cause = max(ratios, key=ratios.__getitem__)
+    return (cause, math.exp(min(ratios[cause], 30))) if ratios[cause] >= math.log(STRONG) else None
 
 
 def _misfit(evidence: Evidence) -> Floats:
-    """Reactive wells that COMP leaves empty: the low end of the pool sizes that tell noise apart."""
+    """Reactive wells that COMP leaves empty: the low end of the spread that tells noise apart."""
     design = evidence.design
     left = design.pool_sums(design.sample_sums(evidence.negative) == 0)
     return np.asarray(evidence.reactive & (left == 0), np.float64)
-
-
-def _count_misfit(bench: Bench) -> tuple[str, float] | None:
-    """Counts have no likelihood here, so only a gross misfit is caught."""
-    evidence = _evidence(bench, bench.contents, 0)
-    misfits = int(_misfit(evidence).sum())
-    return (NOISE, STRONG) if misfits >= max(4, evidence.reactive.sum() / 2) else None
 
 
 def _read(bench: Bench) -> Ints:
@@ -140,31 +155,26 @@ def _read(bench: Bench) -> Ints:
     return np.flatnonzero(known & (bench.contents.ravel() >= EMPTY))
 
 
-def _with_control(prior: Prior) -> Prior:
-    return replace(prior, risk=np.append(prior.risk, 0.5))
-
-
 def _evidence(bench: Bench, contents: Ints, pathogen: int) -> Evidence:
-    """One more sample, the last, stands for positive control material."""
     read, pools = _read(bench), bench.pools
     held = contents.ravel()[read]
-    starts = np.append(pools.by_pool.starts[:-1], [0, len(pools.by_pool.items), 0])[held]
-    sizes = np.append(pools.sizes, [0, 1, 0])[held]  # the negative codes index from the end
+    starts, sizes = pools.by_pool.starts[held.clip(0)], pools.sizes[held.clip(0)] * (held >= 0)
     entries = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-    members = np.append(pools.by_pool.items, pools.samples)[entries]
-    design = Design(pools.samples + 1, len(read), by_pool=Rows.from_lengths(sizes, members))
+    rows = Rows.from_lengths(sizes, pools.by_pool.items[entries])
     outcomes, values = bench.readings[pathogen]
-    now = Evidence(design, outcomes[read].astype(np.int8), values[read])
-    if not bench.earlier:
-        return now
-    before = bench.earlier[pathogen]
-    widened = Design(design.samples, before.design.pools, by_pool=before.design.by_pool)
-    return replace(before, design=widened).extended(now)
+    now = Evidence(Design(pools.samples, len(read), by_pool=rows), outcomes[read], values[read])
+    return bench.earlier[pathogen].extended(now) if bench.earlier else now
 
 
-def _fit(bench: Bench, contents: Ints, priors: Sequence[Prior]) -> float:
+def _fit(
+    bench: Bench,
+    contents: Ints,
+    priors: Sequence[Prior],
+    pick: Callable[[list[float]], float] | None = None,
+) -> float:
+    """The log chance of the readout; with `pick`, chosen from several estimates."""
     return sum(
-        log_evidence(_evidence(bench, contents, index), _with_control(prior))
+        (pick or min)(log_evidence(_evidence(bench, contents, index), prior, LOOKS if pick else 1))
         for index, prior in enumerate(priors)
     )
 

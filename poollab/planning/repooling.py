@@ -5,6 +5,8 @@ the number of pools plus, per sample, the chance that it is positive or that all
 Coordinate descent lowers that sum: take a sample out, and put it back into the pools where it
 gains more than it harms the others, which for a likely sample is none. The number of pools is
 searched around a first guess.
+
+Rivals for one positive pool are seldom both negative, so they are kept apart.
 """
 
 import math
@@ -17,15 +19,33 @@ from poollab.model.arrays import Floats, Ints
 MOST_POOLS_EACH = 4
 PASSES = 4
 BEST_LOAD = 0.6  # expected positives per pool at which a result tells most
+SECOND_POSITIVE = 0.1  # the variance of the number of positives in a positive pool
 
 
-def repool(probability: Floats, most_pools: Ints, max_pool_size: int, halving: bool) -> Ints:
+def rivalry(probability: Floats, claims: Floats) -> Floats:
+    """The log factor by which each pair is more often both negative than if it were independent.
+
+    `claims` (pools × samples, 0 or 1) holds the positive pools that these samples must explain.
+    This is the covariance of Gaussians whose sum in each such pool is known to be about one.
+    """
+    weighted = claims * probability
+    spread = (weighted * (1 - probability)) @ claims.T + SECOND_POSITIVE * np.eye(len(claims))
+    factors: Floats = -weighted.T @ np.linalg.solve(spread, weighted)
+    np.fill_diagonal(factors, 0)
+    return factors
+
+
+def repool(
+    probability: Floats, rivals: Floats | None, most_pools: Ints, max_pool_size: int, halving: bool
+) -> Ints:
     """samples × MOST_POOLS_EACH pool numbers, -1 where unused. A sample in none is tested alone.
 
+    Without `rivals` the search is quick, and its result about 1% dearer.
     `halving`: further pooled rounds follow, so one pool each, about as likely positive as not.
     """
     order = np.argsort(-probability, kind="stable")
     chance = np.clip(probability[order], 1e-6, 0.999)
+    pairs = np.empty((0, 0)) if rivals is None else np.ascontiguousarray(rivals[order][:, order])
     limit = np.minimum(most_pools[order], 1 if halving else MOST_POOLS_EACH)
     limit[chance > 0.4] = 0
     poolable = chance[limit > 0]
@@ -34,8 +54,9 @@ def repool(probability: Floats, most_pools: Ints, max_pool_size: int, halving: b
     def cost(pools: int) -> float:
         if pools not in tried:
             places = np.full((len(chance), MOST_POOLS_EACH), -1)
-            scratch = np.empty((4, pools))
-            tried[pools] = _descend(chance, limit, max_pool_size, places, scratch), places
+            scratch = np.empty((5, pools))
+            total = _descend(chance, pairs, limit, max_pool_size, places, scratch)
+            tried[pools] = total, places
         return tried[pools][0]
 
     if halving:
@@ -56,13 +77,16 @@ def repool(probability: Floats, most_pools: Ints, max_pool_size: int, halving: b
 
 
 @kernel
-def _descend(chance: Floats, limit: Ints, largest: int, places: Ints, scratch: Floats) -> float:
+def _descend(
+    chance: Floats, rivals: Floats, limit: Ints, largest: int, places: Ints, scratch: Floats
+) -> float:
     """Fill `places`, and return the expected number of tests in this round and the next."""
     samples, slots = places.shape
     pools = scratch.shape[1]
     # Per pool: the chance that it is negative, its size, the tests that a negative result would
-    # save its members, and the loss from meeting the sample's other pool mates twice.
-    clean, size, stake, overlap = scratch[0], scratch[1], scratch[2], scratch[3]
+    # save its members, and the loss from meeting the sample's other pool mates twice, and
+    # the factor by which the sample's rivals there change the first.
+    clean, size, stake, overlap, pull = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     for pool in range(pools):
         clean[pool], size[pool] = 1.0, 0.0
     total = 0.0
@@ -86,6 +110,14 @@ def _descend(chance: Floats, limit: Ints, largest: int, places: Ints, scratch: F
                 break
         sample = turn % samples
         risk, healthy, stuck = chance[sample], 1 - chance[sample], 1.0
+        for pool in range(pools):
+            overlap[pool], pull[pool] = 0.0, 0.0
+        for other in range(len(rivals)):
+            for slot in range(slots):
+                if places[other, slot] >= 0:
+                    pull[places[other, slot]] += rivals[sample, other]
+        for pool in range(pools):
+            pull[pool] = 1 / (1 - min(pull[pool], risk))  # about exp()
         for slot in range(slots):
             if places[sample, slot] >= 0:
                 stuck *= max(1 - clean[places[sample, slot]] / healthy, 1e-9)
@@ -93,22 +125,21 @@ def _descend(chance: Floats, limit: Ints, largest: int, places: Ints, scratch: F
             pool = places[sample, slot]
             if pool >= 0:
                 stake[pool] = max(stake[pool] - stuck / max(1 - clean[pool] / healthy, 1e-9), 0.0)
-                clean[pool] /= healthy
+                clean[pool] = min(clean[pool] / (healthy * pull[pool]), 1.0)
                 size[pool] -= 1
                 places[sample, slot] = -1
-        for pool in range(pools):
-            overlap[pool] = 0.0
         stuck = 1.0
         # The first pass gives everyone a place before anyone takes a second.
         for slot in range(min(limit[sample], 1 + turn // samples)):
             best, best_gain = -1, 0.0
             for pool in range(pools):
-                gain = clean[pool] * (healthy * stuck - risk * stake[pool] - overlap[pool])
+                spared = healthy * pull[pool]
+                gain = clean[pool] * (spared * stuck - (1 - spared) * stake[pool] - overlap[pool])
                 if gain > best_gain and size[pool] < largest:
                     best, best_gain = pool, gain
             if best < 0:
                 break
-            if slot + 1 < limit[sample]:
+            if slot + 1 < limit[sample] and turn >= samples:
                 for other in range(samples):
                     for mine in range(slots):
                         if places[other, mine] == best:
@@ -117,8 +148,8 @@ def _descend(chance: Floats, limit: Ints, largest: int, places: Ints, scratch: F
                                     loss = clean[best] * (risk + chance[other])
                                     overlap[places[other, theirs]] += loss
             places[sample, slot], overlap[best] = best, np.inf
-            stuck *= max(1 - clean[best], 1e-9)
-            clean[best] *= healthy
+            stuck *= max(1 - clean[best] * pull[best], 1e-9)
+            clean[best] *= healthy * pull[best]
             size[best] += 1
         for slot in range(slots):
             pool = places[sample, slot]

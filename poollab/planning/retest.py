@@ -15,8 +15,8 @@ import numpy as np
 from poollab.designs.regular import regular
 from poollab.model.arrays import Bools, Floats, Indices, Ints
 from poollab.model.design import Design
-from poollab.planning.repooling import repool
-from poollab.planning.rule import Assessment, Rule
+from poollab.planning.repooling import repool, rivalry
+from poollab.planning.rule import SURE, Assessment, Rule
 
 FRESH_SPLITS = 3
 BLOCK = 160  # open samples that are pooled among themselves; the work grows with its square
@@ -36,6 +36,7 @@ class Standing:
     splits_left: Ints
     rounds_left: int
     max_pool_size: int
+    quick: bool
 
     @property
     def poolable(self) -> Bools:
@@ -54,8 +55,9 @@ def next_round(
     groups: Ints,
     splits_left: Ints,
     rounds_left: int,
+    quick: bool = False,
 ) -> Design:
-    """No pools means that the run is over."""
+    """No pools means that the run is over. A simulation asks for a `quick` search of the pools."""
     standing = Standing(
         tested,
         reactive,
@@ -67,6 +69,7 @@ def next_round(
         splits_left,
         rounds_left,
         rule.max_pool_size,
+        quick,
     )
     if rule.decoder == "spiv" and rounds_left == rule.rounds - 1:
         pools, waiting = _pool_afresh(standing)
@@ -102,12 +105,26 @@ def _by_probability(standing: Standing) -> Pools:
     for block in _blocks(standing, standing.poolable, max(BLOCK, 2 * standing.max_pool_size)):
         splits = standing.splits_left[block]
         halving = min(standing.rounds_left, int(splits.mean())) >= 3
-        places = repool(standing.probability[block], splits - 1, standing.max_pool_size, halving)
+        rivals = None if standing.quick else _rivals(standing, block)
+        places = repool(
+            standing.probability[block], rivals, splits - 1, standing.max_pool_size, halving
+        )
         pool_of = places.ravel()
         members = block[np.argsort(pool_of, kind="stable") // places.shape[1]]
         ends = np.bincount(pool_of + 1).cumsum().tolist()
         pools += [members[start:end] for start, end in pairwise(ends)]
     return pools, None
+
+
+def _rivals(standing: Standing, block: Indices) -> Floats:
+    tested = standing.tested
+    # A pool that a near-certain positive explains sets no rivals against each other.
+    contested = standing.reactive & (tested.pool_sums(standing.probability > SURE) == 0)
+    theirs = [row[contested[row]] for row in map(tested.by_sample.row, block.tolist())]
+    distinct, pool = np.unique(np.concatenate(theirs), return_inverse=True)
+    claims = np.zeros((len(distinct), len(block)))
+    claims[pool, np.repeat(np.arange(len(block)), list(map(len, theirs)))] = 1
+    return rivalry(standing.probability[block], claims)
 
 
 def _pool_afresh(standing: Standing) -> Pools:

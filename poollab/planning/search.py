@@ -23,6 +23,7 @@ USUAL = CLEAR_BELOW.index(DOUBT)
 CONTENDER, UNCERTAIN = 1.025, 1.08  # of the leader's cost, after screening
 FINALISTS, MOST_FINALISTS = 2, 5
 FINE_STEPS = [quarter / 4 for quarter in range(65)]
+MOST_SHRINK = 1.5  # steps; the formula knows nothing of the retests that larger pools bring
 MOST_WALKED, MOST_RESIZES = 6, 3
 
 
@@ -35,6 +36,11 @@ class Lead:
     family: Family | None = None
     seen_at: float = 0  # the step that was simulated
     step: float = 0
+
+    @property
+    def leeway(self) -> float:
+        """A cost that rests on an estimate of the sensitivity is far less certain."""
+        return CONTENDER if self.step == self.seen_at else UNCERTAIN
 
     @property
     def rung(self) -> int:
@@ -66,7 +72,8 @@ class Search:
             # The rough formula is trusted only as far as it has held so far.
             scores = (lead.score for lead in others + leads)
             held = min((s.tests / s.candidate.rough_tests for s in scores), default=1)
-            return family.rough_tests_at(step) * min(held, 1) < CONTENDER * cheapest(others + leads)
+            to_beat = min((lead.cost * lead.leeway for lead in others + leads), default=math.inf)
+            return family.rough_tests_at(step) * min(held, 1) < to_beat
 
         def visit(step: float, rung: int) -> Lead:
             score = self.screening.score(family.at(step), CLEAR_BELOW[rung])
@@ -97,6 +104,7 @@ class Search:
         if family and self.dilutes and (shrink or not score.meets_floor):
             fitting = self._fitting_step(family, score.sensitivity - family.reach_at(step))
             if fitting is not None:
+                fitting = max(fitting, step - MOST_SHRINK)
                 change = family.rough_tests_at(fitting) - family.rough_tests_at(step)
                 if not score.meets_floor or change < -0.01 * score.cost:
                     return Lead(score, score.cost + change, family, step, fitting)
@@ -140,9 +148,7 @@ class Search:
         ranked = sorted(leads, key=lambda lead: (lead.cost, -lead.score.sensitivity))
         checked: list[Lead] = []
         for place, lead in enumerate(ranked[:MOST_FINALISTS]):
-            # A cost that rests on an estimate of the sensitivity is far less certain.
-            leeway = UNCERTAIN if lead.step != lead.seen_at else CONTENDER
-            leeway = leeway if place < FINALISTS + (leeway == UNCERTAIN) else 0.98
+            leeway = lead.leeway if place < FINALISTS + (lead.leeway == UNCERTAIN) else 0.98
             if lead.cost <= leeway * cheapest(checked) and (
                 lead.cost < math.inf or place < FINALISTS
             ):

@@ -102,7 +102,7 @@ def _play_together(
         splits_left = splits - tested.splits
         found = assess(evidence, prior, rule, splits_left.clip(0, rounds_left), exact_steps=0)
         pools = next_round(
-            tested, evidence.reactive, [found], rule, groups, splits_left, rounds_left
+            tested, evidence.reactive, [found], rule, groups, splits_left, rounds_left, quick=True
         )
         if not pools.pools:
             break

@@ -50,7 +50,7 @@ class Ledger:
         return design.sample_sums(self.aliquots(design.sizes)) * self.replicates
 
     def thinned(self, design: Design, keep_retest: bool) -> Design:
-        """Take short tubes out of as many pools as it takes; one that is left in none goes alone."""
+        """Take short tubes out of pools until they suffice; one left in none goes alone."""
         spare = self.tubes - self.dead - keep_retest * self.aliquot(1) * self.replicates
         while True:
             pooled = design.sample_sums(design.sizes > 1) > 0

@@ -178,8 +178,8 @@ def _advance(before: Run, location: Location, request: _Request, is_new: bool) -
         (staging / folder.RECORD).write_bytes(record.dump(run))
     if replanned and planned:
         notices.append(
-            f"The earlier round {number + 1} no longer applies; its files are in {folder.SUPERSEDED}. "
-            "Discard any printout of it."
+            f"The earlier round {number + 1} no longer applies; its files are in "
+            f"{folder.SUPERSEDED}. Discard any printout of it."
         )
     return _decoded(run, home, number, report, notices, changed=True)
 

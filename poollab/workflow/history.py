@@ -1,4 +1,4 @@
-"""What a run has been through: its audit trail, where it stands, and its data for later estimates."""
+"""What a run has been through: its audit trail, where it stands, and its data for estimates."""
 
 import getpass
 from collections import Counter

@@ -89,8 +89,8 @@ def take_in(
             suspected := mixups.suspected_mixup(bench, prior)
         ):
             suspicions.append(
-                f"{MIXUP}: {suspected[0]}. That fits the readout over {_round_down(suspected[1]):,} "
-                "times better than the plan does."
+                f"{MIXUP}: {suspected[0]}. That fits the readout over "
+                f"{_round_down(suspected[1]):,} times better than the plan does."
             )
     return Results(
         outcomes=[[found[i][0] for found in by_well] for i in range(len(invalid))],

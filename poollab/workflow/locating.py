@@ -33,8 +33,8 @@ def locate(paths: Sequence[Path], readouts: Sequence[Readout], plan: Path | None
         here = places.pop()
         if places or not (folder.round_number(here) and folder.is_run(here.parent)):
             raise InputError(
-                f"{paths[0].name} does not say which run it belongs to. Name the round's folder, as "
-                "in --plan RUN/round-1, or put the file into that folder."
+                f"{paths[0].name} does not say which run it belongs to. Name the round's folder, "
+                "as in --plan RUN/round-1, or put the file into that folder."
             )
         return Location(here.parent, folder.round_number(here))
     return Location(_home_of(books[0][0].absolute(), run), None, run)

@@ -26,7 +26,7 @@ def plan_facts(plan: Plan, settings: Settings, sheet: Worksheet) -> list[tuple[s
     shape = (
         f"{counted(len(sizes), 'pool')} of {_span(sizes)}, each sample in {_span(design.splits)}"
     )
-    saving = 1 - outlook.tests / samples
+    tests, saving = outlook.tests * copies, 1 - outlook.tests / samples
     transfers = counted(len(sheet.transfers), "transfer")
     if sheet.strokes:
         transfers += f" in {counted(len(sheet.strokes), 'motion')} of an 8-channel pipette"
@@ -54,8 +54,8 @@ def plan_facts(plan: Plan, settings: Settings, sheet: Worksheet) -> list[tuple[s
         ("Round 1", f"{counted(sheet.wells[-1].plate, 'plate')}, {transfers}"),
         (
             "Expected tests",
-            f"{outlook.tests * copies:,.1f} in all rounds ({outlook.tests * copies / samples:.3f} per "
-            f"sample); 95th percentile {outlook.tests_95 * copies:,.0f}",
+            f"{tests:,.1f} in all rounds ({tests / samples:.3f} per sample); "
+            f"95th percentile {outlook.tests_95 * copies:,.0f}",
         ),
         ("Saving", f"{saving:.0%} against testing one by one" if saving >= 0.005 else "none"),
         ("Sensitivity", sensitivity),

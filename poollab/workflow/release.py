@@ -84,8 +84,8 @@ def _by_channel(
                 continue
             if name == WHOLE_WELL and readout.source != "typed" and len(assay.channels) > 1:
                 raise InputError(
-                    f"{raw.where} names no target, but the assay reads {', '.join(assay.channels)}. "
-                    "Export all of them, with their names."
+                    f"{raw.where} names no target, but the assay reads "
+                    f"{', '.join(assay.channels)}. Export all of them, with their names."
                 )
             if flags and raw.value == 1:
                 raw = raw._replace(state="detected", value=None)
@@ -150,9 +150,9 @@ def _channel_names(readings: Sequence[Reading], assay: Assay) -> dict[tuple[str,
         unnamed = sorted({target for target, _ in others}, key=str.casefold)
         if len({name.casefold() for name in unnamed}) > 1 or _USUAL_CONTROLS.fullmatch(unnamed[0]):
             raise InputError(
-                f"{found[others[0]].where}: the file reports {', '.join(unnamed)}, and the assay does "
-                "not say which is the pathogen and which an internal control. Name the pathogen with "
-                "--target NAME, or give an assay file with [targets]: --assay FILE."
+                f"{found[others[0]].where}: the file reports {', '.join(unnamed)}, and the assay "
+                "does not say which is the pathogen and which an internal control. Name the "
+                "pathogen with --target NAME, or give an assay file with [targets]: --assay FILE."
             )
         names |= dict.fromkeys(others, WHOLE_WELL)
     untargeted = any(not target for target, _ in found)
@@ -165,7 +165,8 @@ def _channel_names(readings: Sequence[Reading], assay: Assay) -> dict[tuple[str,
     if lacking and listed:
         raise InputError(
             f"{readings[0].where}: the assay reads {', '.join(lacking)}, but the file reports "
-            f"{', '.join(listed)}. Use the same names on the instrument and in the assay (--assay FILE)."
+            f"{', '.join(listed)}. Use the same names on the instrument and in the assay "
+            "(--assay FILE)."
         )
     return names
 
@@ -188,7 +189,8 @@ def check_controls(
 
 
 def control_failure(check: ControlCheck) -> str:
-    place = f"Plate {check.plate}: the {check.role.replace('_', ' ')} in {check.well} read {check.detail}."
+    role = check.role.replace("_", " ")
+    place = f"Plate {check.plate}: the {role} in {check.well} read {check.detail}."
     if check.role == "positive_control":
         return f"{place} Nothing on the plate is released. Repeat the plate."
     return f"{place} Its positive wells are held. Repeat them, with fresh controls."
