@@ -48,7 +48,7 @@ def detection_chance(assay: Assay, ct: Floats) -> Floats:
 
 
 def _uniform(chosen: Bools, rng: Generator, steady: bool) -> Floats:
-    """Uniform numbers. If `steady`, those of the chosen entries, and of the rest, are spread evenly.
+    """Uniform numbers. If `steady`, those of the chosen entries and of the rest spread evenly.
 
     That leaves each number's distribution as it is, and takes most of the scatter out of a mean
     over many batches. A study of single batches needs that scatter.

@@ -66,7 +66,6 @@ def choose_plan(brief: Brief, progress: Progress = lambda done: None) -> Plan:
         if not winner.meets_floor:
             if brief.min_sensitivity is not None:
                 raise _unreachable(brief, winner)
-            # The lab has fixed the design, and retesting nearly everyone would not make up for it.
             winner = search.final.score(winner.candidate, DOUBT)
         others = [Trial(brief, floor, count, threads, factor) for factor, count in WHAT_IF]
         what_if = tuple(_outlook(trial, trial.replay(winner)) for trial in others)

@@ -61,6 +61,10 @@ class Search:
         self.dilutes = assay.readout == "ct" and brief.pools is None
         faultless = assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
         self.has_threshold = brief.rounds > 1 and not faultless
+        # Where the lab has fixed the pools, a floor that it did not ask for is not worth
+        # retesting nearly everyone.
+        fixed = brief.pools is not None or brief.design not in (None, "dorfman", "regular")
+        self.rungs = USUAL + 2 if fixed and brief.min_sensitivity is None else len(CLEAR_BELOW)
 
     def screen_fixed(self, candidate: Candidate) -> Lead:
         return self._tuned(self._lead(self.screening.score(candidate, DOUBT)), math.inf)
@@ -84,7 +88,8 @@ class Search:
             return []
         first = last = visit(0, USUAL)
         # Unless the floor has set the size, see whether the formula was off.
-        for direction in (1, -1) if first.step == first.seen_at == 0 else ():
+        exact = family.splits == 1 and family.rounds == 2 and first.score.meets_floor
+        for direction in (1, -1) if first.step == first.seen_at == 0 and not exact else ():
             for step in range(direction, direction * MOST_WALKED, direction):
                 same = family.shapes_at(step) == family.shapes_at(step - direction)
                 if same or not promising(step):
@@ -123,8 +128,7 @@ class Search:
             score, family = lead.score, lead.family
             if direction > 0 and (score.meets_floor or score.cost > CONTENDER * to_beat):
                 break
-            spare = score.sensitivity - self.final.aim > 0.05 * (1 - self.final.aim)
-            if not 0 <= rung < len(CLEAR_BELOW) or (direction < 0 and not spare):
+            if not 0 <= rung < self.rungs or (direction < 0 and not self._has_spare(score)):
                 break
             # Halfway to the size that the last threshold needed is a fair guess for this one.
             step = lead.step / 2 if family and direction > 0 and lead.step > 2 else lead.seen_at
@@ -143,9 +147,20 @@ class Search:
             lead = other
         return lead
 
+    def _has_spare(self, score: Score) -> bool:
+        return score.sensitivity - self.final.aim > 0.05 * (1 - self.final.aim)
+
     def decide(self, leads: list[Lead], progress: Progress) -> list[Score]:
         """The larger simulation of the leads that can still win, then a last look at the best."""
-        ranked = sorted(leads, key=lambda lead: (lead.cost, -lead.score.sensitivity))
+        best_of = {lead.family: lead for lead in sorted(leads, key=lambda lead: -lead.cost)}
+        # Neighbours within a family differ little, so another family's best goes first.
+        ranked = sorted(
+            leads,
+            key=lambda lead: (
+                lead.cost * (1 if lead is best_of[lead.family] else 1.015),
+                -lead.score.sensitivity,
+            ),
+        )
         checked: list[Lead] = []
         for place, lead in enumerate(ranked[:MOST_FINALISTS]):
             leeway = lead.leeway if place < FINALISTS + (lead.leeway == UNCERTAIN) else 0.98
@@ -160,6 +175,10 @@ class Search:
                     )
                 )
             progress(0.6 + 0.1 * min(place + 1, 3))
+        best = min(checked, key=lambda lead: lead.cost)
+        if best.rung > USUAL and best.step == 0 and self._has_spare(best.score):
+            looser = self.final.score(best.score.candidate, CLEAR_BELOW[best.rung - 1])
+            checked.append(self._lead(looser, best.family, best.seen_at))
         scores: list[Score] = []
         for lead in sorted(checked, key=lambda lead: lead.cost):
             leader = min((each.cost for each in scores if each.meets_floor), default=math.inf)
@@ -189,11 +208,6 @@ class Search:
                     break
                 step = self._fitting_step(family, fmean(offsets))
         tunable = self.has_threshold and score.candidate.name != "individual"
-        while (
-            tunable
-            and not score.meets_floor
-            and score.cost < leader
-            and rung < len(CLEAR_BELOW) - 1
-        ):
+        while tunable and not score.meets_floor and score.cost < leader and rung + 1 < self.rungs:
             score = self.final.score(score.candidate, CLEAR_BELOW[rung := rung + 1])
         return score

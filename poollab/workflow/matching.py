@@ -11,7 +11,7 @@ from poollab.errors import InputError
 from poollab.model.plates import PLATES
 from poollab.model.readout import Reading, Readout
 from poollab.model.run import Run
-from poollab.workflow.sheets import pool_id
+from poollab.workflow.sheets import CONTROL_IDS, pool_id
 
 Place = tuple[int, str]
 _OUR_POOL_ID = re.compile(r"(R\d+-)?P\d{2,}", re.IGNORECASE)
@@ -185,9 +185,11 @@ class Matcher:
         for place in list(missing)[:1]:
             blank = [reading.where for _, reading in matched.readings.get(place, [])]
             files = {readout.name for each in matched.readings.values() for readout, _ in each}
-            more = f" ({len(missing) - 1} more wells lack one)" if len(missing) > 1 else ""
+            more = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
+            controls = all(self.names[each] in CONTROL_IDS.values() for each in missing)
+            hint = " For plates without controls, plan with --no-controls." * controls
             raise InputError(
                 f"{blank[0] if blank else ', '.join(sorted(files))}: there is no result for "
-                f"{place[1]} of plate {place[0]}, {self.names[place]}{more}. A blank is never a "
-                'negative: fill it in, or write "invalid" if the well was lost.'
+                f"{place[1]} of plate {place[0]} ({self.names[place]}){more}. A blank is never a "
+                f'negative: fill it in, or write "invalid" if the well was lost.{hint}'
             )
