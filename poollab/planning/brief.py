@@ -32,6 +32,11 @@ class Brief:
         return len(self.prior.risk)
 
     @property
+    def faultless(self) -> bool:
+        assay = self.prior.assay
+        return assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
+
+    @property
     def first_splits(self) -> int:
         """The most pools per sample in round 1: a test is kept for a retest, if one can follow."""
         return self.max_splits - (self.rounds > 1)

@@ -20,7 +20,7 @@ from poollab.designs.multichannel import CHANNELS, columnwise
 from poollab.designs.regular import regular
 from poollab.designs.simple import array, dorfman, individual
 from poollab.errors import InputError
-from poollab.model.arrays import Ints
+from poollab.model.arrays import Floats, Ints
 from poollab.model.design import Design
 from poollab.planning.brief import Brief
 from poollab.planning.classic import Population
@@ -208,7 +208,7 @@ def square_arrays(brief: Brief) -> list[Candidate]:
     built = (
         _joined(brief, strata, [array(len(s.samples), side) for s in strata]) for side in sides
     )
-    ranked = sorted(built, key=lambda design: rough_tests_of(design, brief))
+    ranked = sorted(built, key=lambda design: rough_tests_of(design, brief.prior.risk))
     smaller = [design for design in ranked if design.sizes.max() < ranked[0].sizes.max() * 0.8]
     return [fitted(brief, Candidate("array", design)) for design in ranked[:2] + smaller[:1]]
 
@@ -244,25 +244,26 @@ def structured_rivals(brief: Brief, leader: Design) -> Iterator[Candidate]:
     size, splits = int(leader.sizes.max()), int(leader.splits.max())
     if splits < 2 or brief.pools or brief.seats is not None or np.ptp(brief.prior.risk):
         return
+    to_beat = 0.99 * rough_tests_of(leader, brief.prior.risk)
     most_pools = 1.1 * leader.pools if brief.rounds != 2 else math.inf
     for name in STRUCTURED:
         try:
             rival = named(replace(brief, max_pool_size=size), name)
         except InputError:
             continue
-        cheaper = rough_tests_of(rival.design, brief) < 0.99 * rough_tests_of(leader, brief)
+        cheaper = rough_tests_of(rival.design, brief.prior.risk) < to_beat
         if cheaper and rival.design.pools <= most_pools:
             yield fitted(brief, rival)
 
 
-def rough_tests_of(design: Design, brief: Brief) -> float:
+def rough_tests_of(design: Design, risk: Floats) -> float:
     """Two rounds with a perfect assay, as if no two pools shared more than one sample."""
-    risk = brief.prior.risk
     clean = np.exp(design.pool_sums(np.log1p(-risk)))[design.pool_of_entry]
     members = design.by_pool.items
     stuck = np.maximum(1 - clean / (1 - risk[members]), 1e-12)
     stuck = np.exp(np.bincount(members, np.log(stuck), design.samples))
-    return float(np.count_nonzero(design.sizes) + (risk + (1 - risk) * stuck).sum())
+    retests = (risk + (1 - risk) * stuck)[design.sample_sums(design.sizes == 1) == 0]
+    return float(np.count_nonzero(design.sizes) + retests.sum())
 
 
 def _strata(brief: Brief, by_risk: bool) -> list[Stratum]:

@@ -99,10 +99,11 @@ def suspected_mixup(bench: Bench, prior: Prior) -> tuple[str, float] | None:
     """The likely cause and its likelihood ratio, if the evidence is strong."""
     read = _read(bench)
     planned = [_evidence(bench, bench.contents, index) for index in range(len(bench.readings))]
-    if sum(np.count_nonzero(each.reactive[-len(read) :]) for each in planned) < 2:
+    now = slice(planned[0].design.pools - len(read), None)
+    if sum(np.count_nonzero(each.reactive[now]) for each in planned) < 2:
         return None  # one stray well is no mix-up
     misfit = np.zeros(bench.contents.size)
-    misfit[read] = sum(_misfit(each)[-len(read) :] for each in planned)
+    misfit[read] = sum(_misfit(each)[now] for each in planned)
     if prior.assay.readout == "count":  # counts have no likelihood here: only a gross misfit shows
         return (NOISE, STRONG) if misfit.sum() >= max(4, planned[0].reactive.sum() / 2) else None
     by_plate = misfit.reshape(bench.contents.shape).sum(axis=1)

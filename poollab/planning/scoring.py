@@ -14,7 +14,7 @@ import numpy as np
 from poollab.model.arrays import Floats, Ints
 from poollab.planning import classic
 from poollab.planning.brief import Brief
-from poollab.planning.candidates import INCONCLUSIVE_PRICE, Candidate
+from poollab.planning.candidates import INCONCLUSIVE_PRICE, Candidate, rough_tests_of
 from poollab.planning.rule import CONFLICT, Rule
 from poollab.planning.trials import Bench, Tally, draw_batches, play
 
@@ -108,6 +108,8 @@ class Trial:
         sensitivity = float(np.clip(1 - missed / (self.risk.sum() * batches), 0, 1))
         inconclusive = float(tally.inconclusive.sum() + len(reopened)) / batches
         tests = float(tally.tests.sum() + len(reopened)) / batches
+        if candidate.name == "dorfman" and brief.faultless and brief.rounds > 1 and brief.confirm:
+            tests = rough_tests_of(candidate.design, self.risk)  # here it is exact
         false = float(tally.false_in_expectation.mean())
         if brief.rounds == 1:
             cost = tests + INCONCLUSIVE_PRICE * (inconclusive + false)

@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 from statistics import fmean
 
+import numpy as np
+
 from poollab.planning.brief import Brief, Progress
 from poollab.planning.candidates import Candidate, Family
 from poollab.planning.rule import DOUBT, HIGHEST_CLEARING
@@ -59,8 +61,7 @@ class Search:
         self.finals = [Trial(brief, floor, FINAL + look, threads) for look in range(MOST_RESIZES)]
         self.final = self.finals[0]
         self.dilutes = assay.readout == "ct" and brief.pools is None
-        faultless = assay.readout != "ct" and assay.sensitivity == assay.specificity == 1
-        self.has_threshold = brief.rounds > 1 and not faultless
+        self.has_threshold = brief.rounds > 1 and not brief.faultless
         # Where the lab has fixed the pools, a floor that it did not ask for is not worth
         # retesting nearly everyone.
         fixed = brief.pools is not None or brief.design not in (None, "dorfman", "regular")
@@ -84,7 +85,8 @@ class Search:
             leads.append(self._tuned(self._lead(score, family, step), cheapest(others + leads)))
             return leads[-1]
 
-        if not promising(0):
+        # The formula overrates informative Dorfman, since it takes all risks for equal.
+        if not (promising(0) or (family.splits == 1 and np.ptp(self.brief.prior.risk))):
             return []
         first = last = visit(0, USUAL)
         # Unless the floor has set the size, see whether the formula was off.

@@ -1,0 +1,123 @@
+import json
+
+import numpy as np
+import pytest
+
+from poollab.designs.informative import informative_dorfman
+from poollab.errors import InputError
+from poollab.model.assay import Assay
+from poollab.model.evidence import Prior
+from poollab.planning import classic
+from poollab.planning.brief import Brief
+from poollab.planning.candidates import rough_tests_of
+from poollab.planning.planner import choose_plan
+from poollab.planning.repooling import repool, rivalry
+from poollab.planning.trials import draw_batches, play
+from tests.bench import poollab
+
+PERFECT = Assay(readout="binary", sensitivity=1, specificity=1)
+NOISY = Assay(readout="binary", sensitivity=0.95, specificity=0.99)
+
+
+def brief(assay, samples=200, prevalence=0.03, rounds=2, largest=20, splits=5, **more):
+    return Brief(Prior(assay, np.full(samples, prevalence)), rounds, largest, splits, **more)
+
+
+@pytest.mark.parametrize("rounds", [2, 3])
+@pytest.mark.parametrize("assay", [PERFECT, NOISY, Assay()])
+def test_a_plan_beats_dorfman_and_does_what_it_predicts(assay, rounds):
+    asked, rng = brief(assay, rounds=rounds), np.random.default_rng(9)
+    plan = choose_plan(asked)
+    tally = play(
+        plan.design, plan.rule, asked.prior, draw_batches(assay, asked.prior.risk, 900, rng), rng
+    )
+    sensitivity = 1 - tally.missed.sum() / tally.positives.sum()
+    assert plan.outlook.tests == pytest.approx(tally.tests.mean(), rel=0.03)
+    assert plan.outlook.sensitivity == pytest.approx(sensitivity, abs=0.012)
+    people = classic.Population(assay, 0.03)
+    dorfman = classic.cheapest(classic.dorfman_schemes(20), people)(people)
+    assert plan.outlook.tests < 0.97 * 200 * dorfman.tests
+    assert plan.outlook.sensitivity >= dorfman.sensitivity - 1e-6
+
+
+def test_a_higher_floor_costs_tests():
+    usual, strict = (choose_plan(brief(Assay(), min_sensitivity=floor)) for floor in (0.9, 0.96))
+    assert strict.outlook.sensitivity >= 0.96 > usual.outlook.sensitivity >= 0.9
+    assert strict.outlook.tests > usual.outlook.tests
+
+
+def test_an_unreachable_floor_names_the_best_there_is():
+    with pytest.raises(InputError, match=r"The best finds 9\d\.\d%"):
+        choose_plan(brief(Assay(), min_sensitivity=0.9999))
+
+
+@pytest.mark.parametrize(
+    "more", [{"prevalence": 0.45}, {"splits": 1}, {"largest": 1}, {"samples": 1}]
+)
+def test_one_by_one_where_pooling_cannot_pay(more):
+    assert choose_plan(brief(PERFECT, **more)).rule.design == "individual"
+
+
+@pytest.mark.parametrize("pools", [10, 37, 94])
+def test_the_number_of_pools_can_be_fixed(pools):
+    assert choose_plan(brief(Assay(), pools=pools)).design.pools == pools
+
+
+@pytest.mark.parametrize(
+    ("more", "option"),
+    [
+        ({"pools": 9}, "--pools"),
+        ({"design": "array", "splits": 2}, "--max-splits to 3"),
+        ({"design": "dorfman", "largest": 1}, "--max-pool-size"),
+    ],
+)
+def test_limits_that_cannot_be_met_name_the_one_to_relax(more, option):
+    with pytest.raises(InputError, match=option):
+        choose_plan(brief(PERFECT, **more))
+
+
+def test_risks_do_no_worse_than_informative_dorfman():
+    for seed in range(4):
+        risk = np.random.default_rng(seed).beta(0.6, 15, 28).clip(1e-6)
+        plan = choose_plan(Brief(Prior(PERFECT, risk), 2, 32, 4))
+        assert (
+            plan.outlook.tests
+            <= rough_tests_of(informative_dorfman(risk, 32, PERFECT), risk) + 1e-9
+        )
+
+
+def test_high_risks_get_small_pools():
+    risk = np.where(np.arange(200) % 25, 0.01, 0.4)
+    design = choose_plan(Brief(Prior(PERFECT, risk), 2, 20, 4)).design
+    sizes = design.sample_sums(design.sizes) / design.splits
+    assert sizes[risk > 0.1].max() <= 2 < 10 < sizes[risk < 0.1].min()
+
+
+def test_one_round_leaves_few_samples_without_a_call():
+    plan = choose_plan(brief(PERFECT, prevalence=0.01, rounds=1))
+    assert plan.outlook.tests < 80 and plan.outlook.inconclusive < 1
+
+
+def test_repooling_keeps_rivals_apart_and_likely_samples_alone():
+    probability = np.array([0.9, *[0.2] * 12])
+    claims = np.hstack([np.zeros((3, 1)), np.kron(np.eye(3), np.ones(4))])
+    places = repool(probability, rivalry(probability, claims), np.ones(13, np.int64), 10, False)[
+        :, 0
+    ]
+    assert places[0] == -1 and (places[1:] >= 0).all()
+    assert all(len(set(places[start : start + 4])) == 4 for start in (1, 5, 9))
+
+
+def test_compare_sets_the_schemes_side_by_side(tmp_path):
+    options = "--samples", 200, "--max-pool-size", 16, "--assay", "perfect"
+    found = json.loads(
+        poollab("compare", *options, "--json", "--plot", tmp_path / "plot.png").output
+    )
+    tests = {(row["scheme"], row["rounds"]): row["tests_per_sample"] for row in found["schemes"]}
+    assert tests["dorfman", 2] == pytest.approx(1 / 8 + 1 - 0.98**8)
+    assert (
+        tests["poollab", 3] < tests["three-stage", 3] < tests["dorfman", 2] < tests["individual", 1]
+    )
+    assert tests["poollab", 3] < tests["poollab", 2] < tests["poollab", 1]
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    assert "three-stage: pools of 16" in poollab("compare", *options).text

@@ -1,0 +1,235 @@
+"""Controls, targets, mix-ups and deviations."""
+
+import json
+
+import openpyxl
+import pytest
+
+from poollab.model.plates import PLATES
+from tests import bench
+from tests.bench import called, calls, decode, members, place_of, plan, poollab, truthful
+
+WELLS = PLATES[96].wells()
+MULTIPLEX = """
+[targets]
+Flu = ["M"]
+CoV = ["N", "ORF"]
+[internal_control]
+target = "MS2"
+"""
+
+
+def with_assay(tmp_path, text, samples=60, *options):
+    (assay := tmp_path / "assay.toml").write_text(text)
+    return plan(tmp_path, samples, "--assay", assay, *options) / "round-1"
+
+
+def export(folder, cts, name="export.csv", plate="1", named=False):
+    """A qPCR export. `cts` gives each target's results by place."""
+    pools = {
+        (row["plate"], row["well"]): row["pool_id"] for row in bench.rows(folder / "wells.csv")
+    }
+    table = [["Well", "Well Position", "Omit", "Sample Name", "Target Name", "CT"]]
+    for target, results in cts.items():
+        for place, ct in results.items():
+            if place[0] == plate:
+                table.append([1, place[1], "false", pools[place] * named, target, ct])
+    return bench.write_rows(folder / name, table)
+
+
+def cts(folder, positives, ct=26.0):
+    return truthful(folder, positives, ct, "Undetermined")
+
+
+def test_a_failed_positive_control_withholds_its_plate_until_it_is_repeated(tmp_path):
+    run = plan(tmp_path, 960, "--design", "dorfman")
+    good = truthful(folder := run / "round-1", ["S0003", "S0950"])
+    done = decode(
+        folder,
+        good | {place_of(folder, "positive_control"): "negative"},
+        "--accept-layout",
+        expect=3,
+    )
+    assert "Repeat the plate" in done.text and not (run / "round-2").exists()
+    on_plate = {id_ for (plate, _), pool in members(folder).items() if plate == "1" for id_ in pool}
+    assert on_plate <= called(run, "retest") and called(run, "negative")
+    assert "Withheld" in poollab("status", run).text
+    bench.finish(run, ["S0003", "S0950"])
+    assert called(run, "positive") == {"S0003", "S0950"}
+
+
+def test_a_failed_negative_control_holds_positives_and_releases_negatives(tmp_path):
+    run = plan(tmp_path, 12, "--design", "individual")
+    results = truthful(folder := run / "round-1", ["S0003"])
+    decode(folder, results | {place_of(folder, "negative_control"): "36.5"}, expect=3)
+    assert called(run, "retest") == {"S0003"} and len(called(run, "negative")) == 11
+
+
+@pytest.mark.parametrize("samples", [96, 470])
+def test_a_turned_plate_is_withheld_and_named(tmp_path, samples):
+    folder = plan(tmp_path, samples) / "round-1"
+    results = cts(folder, bench.ids(samples)[::40])
+    turned = {(plate, WELLS[95 - WELLS.index(well)]): ct for (plate, well), ct in results.items()}
+    assert "turned by 180°" in decode(folder, turned, expect=3).text
+    assert set(calls(folder.parent).values()) == {"retest"}
+    assert decode(folder, turned, "--accept-layout", expect=None).status in (2, 3)
+
+
+def test_shifted_pools_show_in_the_fit_and_an_override_is_recorded(tmp_path):
+    run = plan(tmp_path, 384, "--no-controls")
+    results = cts(folder := run / "round-1", [])
+    for index, id_ in enumerate(bench.ids(384)[::50]):
+        results |= {place: 20 + 2 * index for place, pool in members(folder).items() if id_ in pool}
+    values = list(results.values())
+    shifted = dict(zip(results, values[-1:] + values[:-1], strict=True))
+    assert "one well" in decode(folder, shifted, expect=3).text
+    assert not called(run, "negative")
+    decode(folder, shifted, "--accept-layout")
+    assert "layout accepted" in (run / "run.json").read_text("utf-8")
+    assert "nothing changed" in decode(folder, shifted).text
+    assert "mix-up" not in decode(folder, results).text
+
+
+def test_exports_are_matched_to_plates_or_asked_about(tmp_path):
+    run = plan(tmp_path, 940)
+    results = {"N": cts(folder := run / "round-1", ["S0003", "S0500"])}
+    files = [
+        export(folder, results, name, plate) for name, plate in (("b.csv", "2"), ("a.csv", "1"))
+    ]
+    assert "which of the 2 plates" in poollab("decode", *files, expect=2).text
+    assert "no results for plate 1" in poollab("decode", files[0], "--plates", 2, expect=2).text
+    assert "were swapped" in poollab("decode", *files, "--plates", "1,2", expect=3).text
+    poollab("decode", *files, "--plates", "2,1")
+    files = [export(folder, results, f"{plate}.csv", plate, named=True) for plate in "21"]
+    assert "nothing changed" in poollab("decode", *files).text
+    assert {"S0003", "S0500"} <= called(run, "retest")
+
+
+def test_sample_names_in_an_export_are_checked(tmp_path):
+    folder = plan(tmp_path, 60) / "round-1"
+    path = export(folder, {"N": cts(folder, [])}, named=True)
+    text = path.read_text()
+    path.write_text(text.replace("P01", "P02"))
+    assert 'names A1 "P02"' in poollab("decode", path, expect=3).text
+    path.write_text(text.replace("P01", "R2-P01"))
+    assert "another run or round" in poollab("decode", path, expect=2).text
+
+
+def test_an_internal_control_is_never_taken_for_the_pathogen(tmp_path):
+    folder = plan(tmp_path, 60) / "round-1"
+    results = {"N": cts(folder, ["S0003"]), "RNase P": dict.fromkeys(cts(folder, []), 25)}
+    assert (
+        "--target"
+        in poollab("decode", export(folder, {"RNase P": results["RNase P"]}), expect=2).text
+    )
+    assert "--target" in poollab("decode", path := export(folder, results), expect=2).text
+    assert "Cutoff  none" in poollab("decode", path, "--target", "n").text
+    assert called(folder.parent, "retest") == {"S0003"}
+
+
+def test_a_multiplex_is_decoded_apart_and_retested_together(tmp_path):
+    folder = with_assay(tmp_path, MULTIPLEX)
+    for here in folder, folder.with_name("round-2"):
+        covid = cts(here, ["S0040"])
+        results = {
+            "M": cts(here, ["S0003"]),
+            "N": covid,
+            "ORF": covid,
+            "MS2": dict.fromkeys(members(here), 25),
+        }
+        poollab("decode", export(here, results))
+    table = bench.rows(folder.parent / "calls.csv")
+    assert len(table) == 120
+    assert {(row["sample_id"], row["target"]) for row in table if row["call"] != "negative"} == {
+        ("S0003", "Flu"),
+        ("S0040", "CoV"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("n", "orf", "control", "outcome"),
+    [
+        ("Undetermined", "Undetermined", 27.9, "negative"),
+        ("Undetermined", "Undetermined", 28.1, "invalid"),
+        ("Undetermined", "Undetermined", "Undetermined", "invalid"),
+        (24, 25, "Undetermined", "positive"),
+        (24, "Undetermined", 25, "doubtful"),
+    ],
+)
+def test_the_rules_for_two_genes_and_an_internal_control(tmp_path, n, orf, control, outcome):
+    folder = with_assay(tmp_path, MULTIPLEX.replace('Flu = ["M"]', ""), 24, "--design", "dorfman")
+    clean, well = cts(folder, []), ("1", "A1")
+    inner = dict.fromkeys(members(folder), 25)
+    results = {"N": clean | {well: n}, "ORF": clean | {well: orf}, "MS2": inner | {well: control}}
+    poollab("decode", export(folder, results))
+    record = json.loads((folder.parent / "run.json").read_text("utf-8"))
+    assert record["rounds"][0]["results"]["outcomes"][0][0] == outcome
+    assert called(folder.parent, "retest") == (
+        set() if outcome == "negative" else set(members(folder)[well])
+    )
+
+
+def test_only_the_assay_sets_a_ct_cutoff(tmp_path):
+    folder = with_assay(tmp_path, "[ct]\ncutoff = 35", 24, "--design", "dorfman")
+    assert "later than 35" in decode(folder, cts(folder, []) | {("1", "A1"): 35.5}).text
+    assert not called(folder.parent, "retest")
+    decode(folder, cts(folder, []) | {("1", "A1"): 41.5}, "--assay", "qpcr")
+    assert called(folder.parent, "retest") == set(members(folder)["1", "A1"])
+
+
+def test_a_signal_needs_a_cutoff_and_its_grey_zone_clears_nobody(tmp_path):
+    folder = plan(tmp_path, 24, "--design", "dorfman") / "round-1"
+    results = truthful(folder, ["S0023"], 1.8, 0.05) | {("1", "A1"): 0.29}
+    assert "no cutoff" in decode(folder, results, expect=2).text
+    (assay := tmp_path / "elisa.toml").write_text(
+        'readout = "signal"\n[signal]\ncutoff = 0.3\ngrey_zone = [0.25, 0.35]'
+    )
+    decode(folder, results, "--assay", assay)
+    assert {"S0000", "S0023"} <= called(folder.parent, "retest") and calls(folder.parent)[
+        "S0010"
+    ] == "negative"
+
+
+def test_replicates_that_disagree_clear_nobody(tmp_path):
+    folder = with_assay(tmp_path, "replicates = 2", 24)
+    held = members(folder)
+    assert held["1", "A1"] == held["1", "C1"]
+    decode(folder, cts(folder, []) | {("1", "C1"): 33})
+    assert called(folder.parent, "retest") == set(held["1", "A1"])
+
+
+def test_decoding_uses_what_was_really_pipetted(tmp_path):
+    run = plan(tmp_path, 24, "--design", "dorfman")
+    held = members(folder := run / "round-1")
+    first, second, third = (held[place] for place in list(held)[:3])
+    options = (
+        "--missing-tube",
+        second[0],
+        "--skipped",
+        f"{second[1]}@C1",
+        "--wrong-well",
+        f"{first[0]}@A1=D1",
+    )
+    results = cts(folder, []) | {("1", "D1"): 25}
+    decode(folder, results, *options)
+    assert called(run, "retest") == {first[0], second[0], second[1], *third}
+    del results["1", "A1"]
+    decode(folder, results, "--lost-well", "a01")
+    assert called(run, "retest") == {*first, second[0], second[1], *third}
+    decode(folder, cts(folder, []), "--forget-deviations")
+    assert not called(run, "retest")
+    assert (
+        "was not planned for C1"
+        in decode(folder, results, "--skipped", f"{first[0]}@C1", expect=2).text
+    )
+
+
+def test_deviations_in_the_workbook_count_for_an_export(tmp_path):
+    folder = plan(tmp_path, 24, formats="xlsx") / "round-1"
+    workbook = openpyxl.load_workbook(folder / "results.xlsx")
+    sheet = workbook["Deviations"]
+    (header,) = (cell for row in sheet.iter_rows() for cell in row if cell.value == "What happened")
+    header.offset(1, 0).value, header.offset(1, 1).value = "missing tube", "S0004"
+    workbook.save(folder / "results.xlsx")
+    poollab("decode", export(folder, {"N": cts(folder, [])}))
+    assert called(folder.parent, "retest") == {"S0004"}

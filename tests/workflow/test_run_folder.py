@@ -1,0 +1,214 @@
+"""Bad input, corrections, crashes and old formats: nothing may be lost."""
+
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from poollab.workflow import folder as run_folder
+from tests import bench
+from tests.bench import called, decode, plan, poollab, snapshot, truthful, type_into
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def planned(tmp_path_factory):
+    return plan(tmp_path_factory.mktemp("plan"), 60, formats="xlsx")
+
+
+@pytest.fixture
+def run(planned, tmp_path):
+    return shutil.copytree(planned, tmp_path / "run")
+
+
+@pytest.fixture
+def first(run):
+    return run / "round-1"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({("1", "A1"): None}, "no result for A1"),
+        ({("1", "A1"): ""}, "blank is never a negative"),
+        ({("1", "A1"): "perhaps"}, "perhaps"),
+        ({("1", "A1"): "250"}, "250 is not a Ct"),
+        ({("1", "H9"): "negative"}, "does not use H9"),
+        ({("1", "P24"): "negative"}, "96-well"),
+        ({("2", "A1"): "negative"}, "no plate 2"),
+        ({("1", "a01"): "positive"}, "different results for A1"),
+    ],
+)
+def test_a_bad_readout_is_named_and_changes_nothing(run, first, change, message):
+    before = snapshot(run)
+    results = {
+        place: result
+        for place, result in (truthful(first, []) | change).items()
+        if result is not None
+    }
+    assert message in decode(first, results, expect=2).text
+    assert snapshot(run) == before
+
+
+def test_an_existing_run_is_never_overwritten(run):
+    before = snapshot(run)
+    assert "already exists" in plan(run.parent, 60, expect=2).text
+    assert snapshot(run) == before
+
+
+def test_a_workbook_of_another_plan_or_round_is_refused(run, first, tmp_path):
+    book = type_into(first / "results.xlsx", truthful(first, ["S0001"]))
+    (other := tmp_path / "other").mkdir()
+    assert (
+        "another plan"
+        in poollab("decode", book, "--plan", plan(other, 61) / "round-1", expect=2).text
+    )
+    poollab("decode", book)
+    assert "of round 1, not 2" in poollab("decode", book, "--plan", run / "round-2", expect=2).text
+    assert "does not use" in decode(run / "round-2", truthful(first, ["S0001"]), expect=2).text
+
+
+def test_a_correction_keeps_the_earlier_calls_and_typed_results(run, first):
+    decode(first, truthful(first, ["S0001"]))
+    typed = type_into(
+        run / "round-2/results.xlsx", truthful(run / "round-2", ["S0001"])
+    ).read_bytes()
+    assert "no longer applies" in decode(first, truthful(first, ["S0002"])).text
+    assert called(run, "retest") == {"S0002"}
+    assert (stale := run / "superseded/round-2.1/results.xlsx").read_bytes() == typed
+    assert "was corrected since" in poollab("decode", stale, expect=2).text
+    history = json.loads((run / "run.json").read_text("utf-8"))["history"]
+    assert [event["calls"][0].index("r") for event in history[1:]] == [1, 2]
+    decode(first, truthful(first, []))
+    assert not (run / "round-2").exists() and len(called(run, "negative")) == 60
+
+
+def test_a_round_is_fixed_once_the_next_has_results(run, first):
+    bench.finish(run, ["S0001"])
+    before = snapshot(run)
+    assert "nothing changed" in decode(first, truthful(first, ["S0001"])).text
+    assert "can no longer be changed" in decode(first, truthful(first, ["S0002"]), expect=2).text
+    assert snapshot(run) == before
+
+
+@pytest.mark.parametrize("marker", ["~$report.xlsx", "round-2/~$results.xlsx"])
+def test_an_output_that_is_open_in_excel(run, first, marker):
+    decode(first, truthful(first, ["S0001"]))
+    (run / marker).touch()
+    before = snapshot(run)
+    assert "is open in a spreadsheet" in decode(first, truthful(first, ["S0002"]), expect=2).text
+    assert snapshot(run) == before
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_full_disk_or_a_kill_at_any_step_leaves_a_whole_run(run, first, monkeypatch, killed):
+    decode(first, truthful(first, ["S0001"]))
+    results, before = truthful(first, ["S0002"]), snapshot(run)
+    for fatal in count():
+        copy, steps = shutil.copytree(run, run.with_name(f"copy-{fatal}")), count()
+
+        def failing(real, fatal=fatal, steps=steps):
+            def step(*arguments, **keywords):
+                if (taken := next(steps)) == fatal and not killed:
+                    raise OSError(errno.ENOSPC, "No space left on device")
+                if taken >= fatal and killed:  # a dead process cleans nothing up
+                    raise Killed
+                return real(*arguments, **keywords)
+
+            return step
+
+        with monkeypatch.context() as patch:
+            for name in "rename", "replace", "write_bytes", "mkdir":
+                patch.setattr(Path, name, failing(getattr(Path, name)))
+            if killed:
+                patch.setattr(shutil, "rmtree", failing(shutil.rmtree))
+            try:
+                status = decode(copy / "round-1", results, expect=None).status
+            except Killed:
+                status = None
+        if status == 0:
+            break
+        if not killed:
+            assert status == 2 and snapshot(copy) == before
+        letters = run_folder.settled(copy).history[-1].calls[0]
+        (retested,) = (row["sample_id"] for row in bench.rows(copy / "round-2/retest.csv"))
+        assert called(copy, "retest") == {retested} == {f"S{letters.index('r'):04d}"}
+        decode(copy / "round-1", results)
+        assert called(copy, "retest") == {"S0002"}
+    assert fatal > 8
+
+
+def test_two_commands_at_once_take_turns(run, first):
+    files = [
+        bench.readout(first, truthful(first, [id_]), f"{id_}.csv") for id_ in ("S0001", "S0002")
+    ]
+    command = sys.executable, "-m", "poollab", "decode"
+    processes = [subprocess.Popen([*command, path], stdout=subprocess.DEVNULL) for path in files]
+    assert [process.wait() for process in processes] == [0, 0]
+    history = run_folder.load(run).history
+    assert len(history) == 3
+    assert called(run, "retest") == {history[-1].entry.files[0][0].removesuffix(".csv")}
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: text.replace("S0001", "S9999"), "damaged or was edited"),
+        (lambda text: text[: len(text) // 2], "damaged or was edited"),
+        (lambda text: "[]", "damaged or was edited"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer poollab"),
+    ],
+)
+def test_a_changed_record_is_refused_by_name(run, edit, message):
+    (path := run / "run.json").write_text(edit(path.read_text("utf-8")), "utf-8")
+    text = poollab("status", run, expect=2).text
+    assert message in text and "run.json" in text
+
+
+def test_a_damaged_workbook_is_refused_by_name(first):
+    import openpyxl
+
+    workbook = openpyxl.load_workbook(book := first / "results.xlsx")
+    workbook["poollab"]["A1"] = workbook["poollab"]["A1"].value[:-40]
+    workbook.save(book)
+    assert "results.xlsx: the run record" in poollab("decode", book, expect=2).text
+
+
+def test_kernels_run_where_nothing_can_be_cached(tmp_path):
+    (source := tmp_path / "kernel.py").write_text(
+        "from poollab.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\nprint(twice(21))"
+    )
+    # A file where each cache folder would go stops even an administrator.
+    (tmp_path / "__pycache__").touch()
+    blocked = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "NUMBA_CACHE_DIR"], str(source)
+    )
+    done = subprocess.run(
+        [sys.executable, source], env=os.environ | blocked, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "42", done.stderr
+
+
+def test_a_run_folder_of_format_1_opens_whole(tmp_path):
+    run = shutil.copytree(FIXTURES / "format-1/run", tmp_path / "run")
+    assert f"{len(called(run, 'retest'))} retest" in poollab("status", run).text
+    earlier = called(run, "negative")
+    assert "nothing changed" in poollab("decode", run / "round-1/results.xlsx").text
+    bench.finish(run, ["SIM-07", "'=SIM-20"], start=2)
+    assert called(run, "negative") >= earlier and "SIM-07" in called(run, "positive")
+
+
+def test_a_workbook_of_format_1_decodes_alone(tmp_path):
+    poollab("decode", shutil.copy(FIXTURES / "format-1/round-2-results.xlsx", tmp_path))
+    assert called(tmp_path / "samples-run", "positive") == {"SIM-07", "'=SIM-20"}
