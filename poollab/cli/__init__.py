@@ -10,7 +10,18 @@ from typing import Annotated
 
 import typer
 
-from poollab.cli import bounds, compare, decode, demo, estimate, plan, read, simulate, status
+from poollab.cli import (
+    bounds,
+    compare,
+    decode,
+    demo,
+    estimate,
+    plan,
+    read,
+    simulate,
+    status,
+    templates,
+)
 from poollab.errors import InputError
 from poollab.version import VERSION
 
@@ -29,6 +40,7 @@ for _command in (
     status.status,
     read.read,
     demo.demo,
+    templates.templates,
     compare.compare,
     estimate.estimate,
     simulate.simulate,

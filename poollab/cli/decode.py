@@ -43,6 +43,9 @@ def decode(
     target: Annotated[
         str | None, typer.Option(metavar="NAME", help="The pathogen, among an export's targets.")
     ] = None,
+    internal_control: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The internal control among its targets.")
+    ] = None,
     assay: options.AssayName = None,
     missing_tube: Annotated[
         list[str] | None, _deviation("ID", "A tube that was not there.")
@@ -87,6 +90,7 @@ def decode(
         plates=list(map(int, numbers)),
         assay=assay,
         target=target,
+        internal_control=internal_control,
         deviations=[parse_deviation(kind, text) for kind in given for text in given[kind] or []],
         forget_deviations=forget_deviations,
         operator=operator,

@@ -13,7 +13,8 @@ def share(text: str) -> float:
     except ValueError:
         value = -1
     if not 0 < value <= 1:
-        raise typer.BadParameter(f'"{text}" is not between 0 and 1. Write 2% as 0.02 or as 2%.')
+        like = f"{value / 100:g} or {value:g}%" if 1 < value <= 100 else "0.02 or 2%"
+        raise typer.BadParameter(f'"{text}" is not between 0 and 1. Write it like {like}.')
     return value
 
 

@@ -1,9 +1,11 @@
 """Balanced pools that overlap as little as possible.
 
 Transfers are dealt from shuffled decks of all pools, which keeps pool sizes within one of each
-other. Then two samples trade a pool whenever that does not raise the sum, over pairs of pools, of
-the squared number of shared samples. Both steps take time linear in the number of transfers.
+other. Then two samples trade a pool whenever that spreads the shared samples more evenly over the
+pairs of pools. Both steps take time linear in the number of transfers.
 """
+
+import math
 
 import numpy as np
 from numpy.random import Generator
@@ -27,10 +29,11 @@ def regular(samples: int, pools: int, splits: int | Ints, rng: Generator) -> Des
     pairs = int((lengths * (lengths - 1)).sum()) // 2
     # With many pools the pair counts share slots; a collision only provokes a needless trade.
     shared = np.zeros(1 << (min(pools * pools, 16 * pairs + 1) - 1).bit_length(), np.uint16)
-    fair = max(pairs // max(pools * (pools - 1) // 2, 1), 1)  # more is worth a trade
+    mean = pairs / max(pools * (pools - 1) // 2, 1)
+    goals = np.maximum([math.ceil(mean), math.floor(mean)], 1)  # first no peaks, then no troughs
     trades = TRADES_PER_TRANSFER * transfers + min(EXTRA_TRADES, 200 * transfers)
     partners = rng.integers(transfers, size=min(trades, 1 << 18), dtype=np.int32)
-    _arrange(rows.starts, rows.items, owners, pools, shared, fair, partners, trades)
+    _arrange(rows.starts, rows.items, owners, pools, shared, goals, partners, trades)
     return Design(samples, pools, by_sample=Rows(rows.starts, rows.items[:transfers]))
 
 
@@ -47,7 +50,7 @@ def _meet(
 ) -> tuple[int, int]:
     """Add `step` to the counts of `pool` with the sample's pools but the one at `skip`.
 
-    Returns the sum and the greatest of these counts; the sum is -1 if the sample has the pool.
+    Returns the sum of their squares and the greatest; the sum is -1 if the sample has the pool.
     """
     total, most = 0, 0
     for entry in range(starts[sample], starts[sample + 1]):
@@ -57,7 +60,7 @@ def _meet(
                 return -1, 0
             slot = (min(pool, other) * pools + max(pool, other)) & (len(shared) - 1)
             shared[slot] += step
-            total += shared[slot]
+            total += int(shared[slot]) ** 2
             most = max(most, shared[slot])
     return total, most
 
@@ -69,7 +72,7 @@ def _arrange(
     owners: Indices,
     pools: int,
     shared: NDArray[np.uint16],
-    fair: int,
+    goals: Ints,
     partners: Indices,
     trades: int,
 ) -> None:
@@ -89,9 +92,9 @@ def _arrange(
     # Typed as integers, not as three constants for which `_meet` would be compiled each.
     look = trades - trades
     add, remove = look + 1, look - 1
-    crowded = True
-    while crowded and trades > 0:
-        crowded = False
+    goal = 0
+    while goal < len(goals) and trades > 0:
+        crowded, fair = False, goals[goal]
         for a in range(len(owners)):
             i = owners[a] + look
             for _ in range(8):
@@ -112,3 +115,4 @@ def _arrange(
                     cards[a], cards[b] = p, q
                 _meet(starts, cards, i, p, a, pools, shared, add)
                 _meet(starts, cards, j, q, b, pools, shared, add)
+        goal += not crowded

@@ -60,6 +60,7 @@ class Results(Record):
     deviations: list[Deviation]
     noted: list[Deviation]  # those of `deviations` that came by option, not from the workbook
     controls: list[ControlCheck]
+    control_ct: float | None = None  # the internal control's usual Ct, for later rounds to go by
     withheld: list[str] = Field(default_factory=list)  # why; the round stays open meanwhile
     mixed_up: bool = False  # then no well of the round counts
     overridden: list[str] = Field(default_factory=list)  # suspected mix-ups that were accepted
@@ -91,6 +92,7 @@ class Round(Record):
 
 class Event(Record):
     entry: AuditEntry
+    round: int = 1
     calls: list[str] = Field(default_factory=list)  # per pathogen, a CALL_LETTERS per sample
 
 

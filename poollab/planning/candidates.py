@@ -164,7 +164,9 @@ class Family:
             name = "individual"
         elif design.splits.max() == 1 and two_stage and self.brief.design != "regular":
             name = "dorfman"
-        return fitted(self.brief, Candidate(name, design, self.rough_tests_at(step)))
+        risk = self.brief.prior.risk
+        rough = rough_tests_of(design, risk) if name == "dorfman" else self.rough_tests_at(step)
+        return fitted(self.brief, Candidate(name, design, rough))
 
     def _part(self, samples: Ints, pools: int, splits: int, step: float, rng: Generator) -> Design:
         brief, risk = self.brief, self.brief.prior.risk[samples]
@@ -213,7 +215,7 @@ def square_arrays(brief: Brief) -> list[Candidate]:
     return [fitted(brief, Candidate("array", design)) for design in ranked[:2] + smaller[:1]]
 
 
-def named(brief: Brief, name: str, splits: int | None = None) -> Candidate:
+def named(brief: Brief, name: str) -> Candidate:
     """A design of the table, with its own default parameters, in each group."""
     strata, rng = _strata(brief, by_risk=False), np.random.default_rng(brief.seed)
     if len(strata) > 1 and (brief.pools or name == "spatially-coupled"):
@@ -228,15 +230,28 @@ def named(brief: Brief, name: str, splits: int | None = None) -> Candidate:
             len(stratum.samples),
             float(brief.prior.risk[stratum.samples].sum()),
             brief.pools,
-            min(brief.rounds, brief.max_splits) if staged else splits,
+            min(brief.rounds, brief.max_splits) if staged else None,
             brief.max_pool_size,
             brief.max_splits if staged else max(brief.first_splits, 1),
         )
         parts.append(designs.build(name, request, rng))
     design = parts[0] if len(parts) == 1 else _joined(brief, strata, parts)
+    return Candidate(name, _with_everyone(design, brief))
+
+
+def _with_everyone(design: Design, brief: Brief) -> Design:
+    """A random design can leave samples out. They go alone, unless the pools are counted."""
     left_out = np.flatnonzero(design.splits == 0)
-    alone = individual(len(left_out)).relabelled(left_out, brief.samples) if len(left_out) else None
-    return Candidate(name, Design.stacked(brief.samples, [design, alone]) if alone else design)
+    if not len(left_out):
+        return design
+    places = design.pools + np.arange(len(left_out))
+    sizes = design.sizes.copy()
+    for index in range(len(left_out)) if brief.pools else ():
+        if sizes[smallest := sizes.argmin()] < brief.max_pool_size:
+            places[index], sizes[smallest] = smallest, sizes[smallest] + 1
+    members = np.concatenate([design.by_pool.items, left_out])
+    pools = np.concatenate([design.pool_of_entry, places])
+    return Design.from_pairs(brief.samples, max(int(pools.max()) + 1, design.pools), members, pools)
 
 
 def structured_rivals(brief: Brief, leader: Design) -> Iterator[Candidate]:

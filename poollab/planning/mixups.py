@@ -17,7 +17,7 @@ from poollab.decoders.bayes import log_evidence, posterior
 from poollab.decoders.likelihood import state_priors, well_likelihoods
 from poollab.model.arrays import Codes, Floats, Ints
 from poollab.model.design import Design, Rows
-from poollab.model.evidence import INVALID, POSITIVE, Evidence, Prior
+from poollab.model.evidence import INVALID, NEGATIVE, POSITIVE, Evidence, Prior
 from poollab.model.plates import PlateFormat
 
 STRONG = 100.0
@@ -82,13 +82,16 @@ def _rearrangements(contents: Ints, plate: PlateFormat) -> dict[str, Ints]:
 
 def cause_of_failed_controls(bench: Bench, plates: Sequence[int], prior: Prior) -> str | None:
     """The likeliest slip under which the controls of these plates would have passed."""
-    positive = bench.readings[0][0].reshape(bench.contents.shape) == POSITIVE
+    outcomes = bench.readings[0][0].reshape(bench.contents.shape)
     fitting = [
         slip
         for slip in slips(bench, plates[: SUSPECT_PLATES + 1])
         if set(slip.plates) <= set(plates)
-        and positive[slip.contents == POSITIVE_CONTROL].all()
-        and not positive[np.isin(slip.contents, (EMPTY, NEGATIVE_CONTROL))].any()
+        and (outcomes[slip.contents == POSITIVE_CONTROL] == POSITIVE).all()
+        and (outcomes[slip.contents == NEGATIVE_CONTROL] == NEGATIVE).all()
+        and (outcomes[slip.contents == EMPTY] != POSITIVE).all()
+        and (slip.contents == POSITIVE_CONTROL)[bench.contents == POSITIVE_CONTROL].sum()
+        < len(outcomes)
     ]
     priors = [prior] * len(bench.readings)
     best = max(fitting, key=lambda slip: _fit(bench, slip.contents, priors), default=None)

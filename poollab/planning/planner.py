@@ -161,9 +161,12 @@ def _no_room(brief: Brief) -> InputError:
         return InputError(
             f"{brief.pools} pools are too many for {brief.samples} samples. Lower --pools."
         )
+    apart = " that keep their groups apart" * (
+        brief.groups is not None and bool(brief.groups.any())
+    )
     return InputError(
         f"{brief.samples} samples do not fit into {brief.pools} pools of at most "
-        f"{brief.max_pool_size}. Raise --pools or --max-pool-size."
+        f"{brief.max_pool_size}{apart}. Raise --pools or --max-pool-size."
     )
 
 

@@ -21,6 +21,8 @@ CONFLICT = 0.2  # the chance of a missed positive at which negative retests do n
 HIGHEST_CLEARING = 0.05
 POOLED_DISCOUNT = 0.25  # a pooled retest is cheap, so it pays at a lower probability
 PLAUSIBLE = 1 / 3  # needed for a positive call on a late Ct, if no negative well speaks against it
+STRONG_POOL = 4.0  # how much more a doubt weighs in a strong pool that nothing explains
+SURGE_POWER = 0.2
 SURE = 0.9  # needed for a positive call that some negative well speaks against
 
 
@@ -48,6 +50,7 @@ class Assessment(NamedTuple):
     negative: Bools
     positive: Bools
     declared: Bools  # positive in the decoder's estimate, confirmed or not
+    doubt: Floats  # about a negative call, on the scale of `conflict_from`
     unexplained: Bools  # per pool: reactive, though none of its members is likely to be positive
 
     @property
@@ -70,7 +73,7 @@ def assess(
     # A surge raises every probability. Fixed thresholds would then retest nearly everyone; ones
     # that rose in step would miss the positives that hide in the many positive pools.
     surge = risk / prior.risk
-    threshold = np.minimum(rule.clear_below * np.cbrt(surge), HIGHEST_CLEARING)
+    threshold = np.minimum(rule.clear_below * surge**SURGE_POWER, HIGHEST_CLEARING)
     threshold[chances >= 2] *= POOLED_DISCOUNT
     threshold[own_negatives > 0] = DOUBT
     last_word = np.clip(rule.conflict_from * surge, rule.conflict_from, 0.5)
@@ -103,9 +106,13 @@ def assess(
     conflict = strong | (reactive & (design.pool_sums(doubt * retested) > CONFLICT))
     suspects = _likeliest(design, orphan | hiding, doubt) & (chances > 0) & ~retested
     suspects |= _likeliest(design, conflict, doubt) & retested
-    unexplained = orphan | hiding | (reactive & (design.pool_sums(probability + positive) < 0.5))
+    doubt *= np.where(_likeliest(design, strong, doubt), STRONG_POOL, in_reactive)
+    suspects |= (doubt >= last_word) & ((chances == 0) | retested)
+    explains = positive | (probability > 0.5) | ~in_negative
+    unlikely = (design.pool_sums(explains) == 0) | (design.pool_sums(probability + positive) < 0.5)
+    unexplained = orphan | hiding | (reactive & unlikely)
     return Assessment(
-        probability, risk, negative & ~suspects, positive, declared, unexplained & ~alone
+        probability, risk, negative & ~suspects, positive, declared, doubt, unexplained & ~alone
     )
 
 

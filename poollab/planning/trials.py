@@ -122,8 +122,7 @@ def _play_together(
     odds = found.probability * true_risk / found.risk
     probability = odds / (odds + 1 - found.probability)  # under the true prevalence
     called_positive = found.positive + repeat * (1 - assay.specificity)
-    doubted = found.negative & (found.probability >= DOUBT)
-    doubted &= tested.sample_sums(evidence.reactive) > 0
+    doubted = found.negative & (found.doubt >= DOUBT)
     surge = np.maximum(found.risk / prior.risk, 1)
     return Tally(
         tests=total(tested.sample_sums(1 / np.maximum(tested.sizes, 1)) + repeat).round()
@@ -137,7 +136,7 @@ def _play_together(
         false_in_expectation=total((1 - probability) * called_positive),
         diluted=total(weak * found.negative),
         rounds=rounds,
-        doubts=np.column_stack([(found.probability / surge)[doubted], probability[doubted]]),
+        doubts=np.column_stack([(found.doubt / surge)[doubted], probability[doubted]]),
     )
 
 

@@ -51,6 +51,8 @@ def checked(run: Run, current: Round, deviations: Sequence[Deviation]) -> list[D
 def _spelt_out(deviation: Deviation, current: Round, wells: int) -> Deviation:
     if deviation.kind == "missing tube":
         return Deviation(kind=deviation.kind, sample=deviation.sample, note=deviation.note)
+    if 0 in (deviation.plate, deviation.actual_plate):
+        raise _refused(deviation, "plates count from 1")
     if deviation.plate is None and current.plates > 1:
         raise _refused(deviation, f"the round has {current.plates} plates, and it names none")
 

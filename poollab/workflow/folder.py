@@ -22,6 +22,7 @@ RECORD = "run.json"
 LOCK, STAGING, COMMIT = ".lock", ".staging", ".commit"
 SUPERSEDED = "superseded"
 RETIRE = ".retire"  # an empty file "round-2.retire" moves round-2 to SUPERSEDED
+WITHIN = "+"  # a staged "round-2+results.xlsx" replaces one file of round-2
 LOCK_WAIT = 30  # seconds
 
 
@@ -115,7 +116,7 @@ def updating(folder: Path) -> Iterator[Path]:
         staging.mkdir()
         yield staging
         for entry in staging.iterdir():
-            _check_replaceable(folder / entry.name.removesuffix(RETIRE), entry)
+            _check_replaceable(folder / _destination(entry), entry)
         _flush(staging)
         staging.rename(folder / COMMIT)
         _move_into_place(folder, moves)
@@ -130,6 +131,10 @@ def updating(folder: Path) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def _destination(entry: Path) -> str:
+    return entry.name.removesuffix(RETIRE).replace(WITHIN, "/")
+
+
 def _move_into_place(folder: Path, moves: list[tuple[Path, Path]]) -> None:
     """Every step can be repeated after a crash. `moves` gets the steps to undo after an error."""
     commit = folder / COMMIT
@@ -139,7 +144,7 @@ def _move_into_place(folder: Path, moves: list[tuple[Path, Path]]) -> None:
         moves.append((source, target))
 
     for entry in sorted(commit.iterdir()):
-        name = entry.name.removesuffix(RETIRE)
+        name = _destination(entry)
         if name == RECORD or entry.suffix == ".old":
             continue
         if (folder / name).is_dir():  # it may hold typed results
@@ -147,7 +152,7 @@ def _move_into_place(folder: Path, moves: list[tuple[Path, Path]]) -> None:
             free = (folder / SUPERSEDED / f"{name}.{copy}" for copy in count(1))
             move(folder / name, next(path for path in free if not path.exists()))
         elif (folder / name).exists():
-            move(folder / name, commit / f"{name}.old")
+            move(folder / name, commit / f"{entry.name}.old")
         if entry.suffix != RETIRE:
             move(entry, folder / name)
     if (commit / RECORD).exists():

@@ -21,6 +21,7 @@ DEFAULTS: dict[str, Any] = {
     "assay": "qpcr",
     "plate": 96,
 }
+LARGEST_LIMIT = 1_000_000
 Value = TypeVar("Value")
 
 
@@ -40,8 +41,8 @@ class Assumptions:
             )
         if name == "plate" and given not in PLATES:
             raise InputError(f"--plate is 96 or 384, not {given}.")
-        if isinstance(given, int) and given < 1:
-            raise InputError(f"{_option(name)} must be at least 1, not {given}.")
+        if isinstance(given, int) and not 1 <= given <= LARGEST_LIMIT:
+            raise InputError(f"{_option(name)} must be from 1 to {LARGEST_LIMIT:,}, not {given}.")
         return given
 
     @property

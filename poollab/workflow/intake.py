@@ -49,14 +49,19 @@ def take_in(
 
     matcher = Matcher(run, number)
     matched = matcher.match(readouts, plates)
-    read = well_results(matched, places, pools, assay)
+    before = run.rounds[number - 2].results if number > 1 else None
+    read, control_ct = well_results(
+        matched, places, pools, assay, before.control_ct if before else None
+    )
     invalid: list[Result] = [("invalid", None)] * len(assay.pathogens)
     read |= {place: invalid for place in places if place in void}
     spilt = {(each.actual_plate, each.actual_well) for each in happened} - set(places)
     read = {place: found for place, found in read.items() if place not in spilt}
     matched.strangers = [pair for pair in matched.strangers if pair[0] not in spilt]
     bench = _bench(run, number, members, read)
-    prior = Prior(assay, risks_of(run.samples, run.settings.prevalence))
+    # With the mean risk for all, a wrong guess at who is at risk cannot look like a mix-up.
+    risk = risks_of(run.samples, run.settings.prevalence)
+    prior = Prior(assay, np.full(len(risk), risk.mean()))
 
     missing = [place for place in places if place not in read]
     # A turned plate that is not full leaves planned wells unread and others filled.
@@ -70,7 +75,11 @@ def take_in(
     controls = check_controls(current, number, by_well, list(assay.pathogens))
 
     failed = [check for check in controls if not check.passed]
-    withheld, suspicions = list(map(control_failure, failed)), []
+    suspicions, lost = [], " That well is recorded as lost."
+    withheld = [control_failure(each) + lost * ((each.plate, each.well) in void) for each in failed]
+    # An empty well of an ELISA can read as anything; one of a qPCR plate cannot amplify.
+    unplanned = sorted(read.keys() - places) if assay.readout != "signal" else []
+    odd = [place for place in unplanned if _reacts(read[place])]
     if displaced:
         withheld = [
             f"{MIXUP}: {displaced}, since the wells that were read are not the planned ones."
@@ -92,18 +101,28 @@ def take_in(
                 f"{MIXUP}: {suspected[0]}. That fits the readout over "
                 f"{_round_down(suspected[1]):,} times better than the plan does."
             )
+        elif len(odd) > 1:
+            suspicions.append(
+                f"{MIXUP}: {len(odd)} wells that this round leaves empty are positive, the first "
+                f"{odd[0][1]} of plate {odd[0][0]}. Is this the readout of another run?"
+            )
     return Results(
         outcomes=[[found[i][0] for found in by_well] for i in range(len(invalid))],
         values=[[found[i][1] for found in by_well] for i in range(len(invalid))],
         deviations=happened,
         noted=noted,
         controls=controls,
+        control_ct=control_ct,
         withheld=withheld if accept_layout else withheld + suspicions,
         mixed_up=len(withheld) > len(failed)
         or bool(displaced)
         or (bool(suspicions) and not accept_layout),
         overridden=suspicions if accept_layout else [],
     )
+
+
+def _reacts(results: list[Result]) -> bool:
+    return any(outcome == "positive" for outcome, _ in results)
 
 
 def _round_down(ratio: float) -> int:

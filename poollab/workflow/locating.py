@@ -57,34 +57,49 @@ def _home_of(book: Path, carried: Run) -> Path:
     """The run that the workbook lies in or beside, else a new folder beside it."""
     if folder.round_number(book.parent) and folder.is_run(book.parent.parent):
         return book.parent.parent
-    around = [
-        *book.parents[:3],
-        *(path.parent for path in sorted(book.parent.glob(f"*/{folder.RECORD}"))),
-    ]
-    for home in around:
-        if folder.is_run(home) and _has_plan(home, carried):
-            return home
+    beside = (path.parent for path in sorted(book.parent.glob(f"*/{folder.RECORD}")))
+    homes = [home for home in (*book.parents[:3], *beside) if _made_it(home, carried)]
+    if len(homes) > 1:
+        raise InputError(
+            f"{book.name} fits both {homes[0]} and {homes[1]}. Name its run with --plan."
+        )
+    if homes:
+        return homes[0]
     names = (f"{carried.batch}-run" + f"-{copy}" * (copy > 1) for copy in count(1))
     safe = (book.with_name(Path(name.replace("\\", "_")).name) for name in names)
     return next(home for home in safe if not home.exists())
 
 
-def _has_plan(home: Path, carried: Run) -> bool:
+def _made_it(home: Path, carried: Run) -> bool:
+    """A herd that is screened every week has the same plan each time, but not the same history."""
+    if not folder.is_run(home):
+        return False
     with (home / folder.RECORD).open("rb") as file:
         if carried.plan_id.encode() not in file.read(400):
             return False
     run = folder.load(home)
-    return run.plan_id == carried.plan_id and len(run.rounds) >= len(carried.rounds)
+    same = (run.plan_id, run.history[0]) == (carried.plan_id, carried.history[0])
+    return same and len(run.rounds) >= len(carried.rounds)
 
 
-def round_of(run: Run, location: Location, name: str) -> int:
-    """The round's number, once it is certain that a workbook was made for that very round."""
+def round_of(run: Run, location: Location, readouts: Sequence[Readout]) -> int:
+    """The round's number, once it is certain that the files were not made for another."""
     carried, number = location.carried, location.number
+    name = next((each for each in readouts if each.record), readouts[0]).name
     if carried is None:
         if number and number > len(run.rounds):
             raise InputError(
                 f"{location.home} has no round {number}. Its latest is {len(run.rounds)}."
             )
+        seen = {sha: event.round for event in run.history[1:] for _, sha in event.entry.files}
+        for each in (each for each in readouts if each.sha256 in seen):
+            # Two short typed tables can be alike by chance; two exports cannot.
+            if number not in (None, seen[each.sha256]) and each.source != "typed":
+                raise InputError(
+                    f"{each.name} was the readout of round {seen[each.sha256]}. Give the export "
+                    f"of round {number}."
+                )
+            number = number or seen[each.sha256]
         return number or len(run.rounds)
     own = len(carried.rounds)
     if carried.plan_id != run.plan_id:

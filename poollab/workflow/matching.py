@@ -138,7 +138,7 @@ class Matcher:
                 f'{reading.where} names {place[1]} "{name}", where the plan has '
                 f"{self.names.get(place, 'nothing')}"
             )
-        elif _OUR_POOL_ID.fullmatch(name) and place in self.names:
+        elif _OUR_POOL_ID.fullmatch(name):
             raise InputError(
                 f'{reading.where}: "{name}" is not a pool of round {self.number}. Is this the '
                 "export of another run or round? Check --plan."

@@ -1,5 +1,7 @@
 """What `plan` says about its choice, on the console and on the worksheet's cover."""
 
+import numpy as np
+
 from poollab.model.arrays import Ints
 from poollab.model.paperwork import Worksheet
 from poollab.model.run import Settings
@@ -64,20 +66,23 @@ def plan_facts(plan: Plan, settings: Settings, sheet: Worksheet) -> list[tuple[s
 
 
 def plan_notices(plan: Plan, brief: Brief, settings: Settings, sheet: Worksheet) -> list[str]:
-    notices, outlook = [], plan.outlook
+    notices, outlook, ledger = [], plan.outlook, brief.ledger
+    short = ledger is not None and bool(np.median(ledger.tests_left(np.zeros(brief.samples))) < 2)
     if settings.design == "individual" and brief.design is None:
         notices.append(
             "Pooling does not pay here: within these limits no pooled design saves tests and keeps "
             "the sensitivity. Each sample is tested on its own."
+            + " The tubes hold little beyond one test, which limits pooling too."
+            * short
         )
     elif settings.design != "individual" and outlook.tests >= brief.samples:
         notices.append(
             "Pooling does not pay with this design: testing one by one takes fewer tests."
         )
-    if not plan.meets_floor:
+    if outlook.sensitivity < plan.floor - 5e-4:
         notices.append(
-            f"This design finds {outlook.sensitivity:.1%} of the positives, where the cheapest "
-            f"Dorfman plan or the default floor is {plan.floor:.1%}. Smaller pools would find more."
+            f"This design finds {outlook.sensitivity:.1%} of the positives, less than the "
+            f"usual floor of {plan.floor:.1%}. Smaller pools would find more."
         )
     if outlook.inconclusive > max(0.01 * brief.samples, 0.5):
         notices.append(
@@ -89,7 +94,11 @@ def plan_notices(plan: Plan, brief: Brief, settings: Settings, sheet: Worksheet)
     motions = len(sheet.strokes or sheet.transfers)
     robot = {"tecan", "echo", "opentrons"} & set(settings.formats)
     if motions > MOST_MOTIONS and not robot and settings.design != "individual":
-        pipette = "" if sheet.strokes else "--channels 8 for an 8-channel pipette, or "
+        pipette = (
+            ""
+            if sheet.strokes or brief.design is not None
+            else "--channels 8 for an 8-channel pipette, or "
+        )
         notices.append(
             f"{motions:,} motions are too many for one person. Use {pipette}--formats with tecan, "
             "echo or opentrons for a robot."

@@ -1,21 +1,23 @@
 """The assay's rules for a well: its targets, its internal control, and the plate's controls."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from statistics import fmean, median_low
+from statistics import fmean, median_high, median_low
 
 from poollab.errors import InputError
 from poollab.model.assay import Assay, InternalControl
 from poollab.model.judging import EARLIEST_REAL_CT, judge
 from poollab.model.paperwork import ControlCheck
 from poollab.model.readout import Reading, Readout
+from poollab.model.response import LATE_WINDOW
 from poollab.model.run import Outcome, Round
 from poollab.workflow.matching import Matched, Place
 
 Result = tuple[Outcome, float | None]
 WHOLE_WELL = ""  # a typed result without a target speaks for all genes and the internal control
-_USUAL_CONTROLS = re.compile(
+USUAL_CONTROLS = re.compile(
     r"(ic|ipc|iac|iec|ec|rp|rnp|rnase ?p|ms2|phhv|eav|xeno|gapdh|actb|b2m|18s|hbb|.*\bcontrol\b.*"
     r"|(b|beta|β).?(actin|globin))([\s_-].*)?",
     re.IGNORECASE,
@@ -23,12 +25,21 @@ _USUAL_CONTROLS = re.compile(
 
 
 def well_results(
-    matched: Matched, planned: Collection[Place], pools: Collection[Place], assay: Assay
-) -> dict[Place, list[Result]]:
-    """For each well that was read in full, a result per pathogen."""
+    matched: Matched,
+    planned: Collection[Place],
+    pools: Collection[Place],
+    assay: Assay,
+    earlier_ct: float | None,
+) -> tuple[dict[Place, list[Result]], float | None]:
+    """For each well that was read in full, a result per pathogen; and the internal control's
+    usual Ct, which `earlier_ct` gives for the round before."""
     wells = _by_channel(matched, planned, assay)
-    control = assay.internal_control
-    expected = _expected_control_cts(wells, pools, control) if control else {}
+    control, usual, latest = assay.internal_control, None, math.inf
+    if control:
+        usual = control.expected_ct or _usual_ct(wells, planned, pools, control, earlier_ct)
+        latest = (usual or math.inf) + control.most_delay
+        if not control.expected_ct:  # if every well is inhibited, none is late beside the others
+            latest = min(latest, assay.ct.detection_limit + LATE_WINDOW[0])
     results = {}
     for place, channels in wells.items():
         inhibited = False
@@ -41,10 +52,9 @@ def well_results(
             pathogens = [[channels[gene] for gene in genes] for genes in assay.pathogens.values()]
             if control and place in pools:  # controls often carry no internal control
                 reading = channels[control.target]
-                late = (reading.value or 0) > expected.get(place[0], 0) + control.most_delay
-                inhibited = reading.state != "detected" or late
+                inhibited = reading.state != "detected" or (reading.value or 0) > latest
         results[place] = [_combine(genes, inhibited) for genes in pathogens]
-    return results
+    return results, usual
 
 
 def _combine(genes: list[Reading], inhibited: bool) -> Result:
@@ -58,16 +68,22 @@ def _combine(genes: list[Reading], inhibited: bool) -> Result:
     return ("negative", min(values, default=None)) if negative else ("invalid", None)
 
 
-def _expected_control_cts(
-    wells: dict[Place, dict[str, Reading]], pools: Collection[Place], control: InternalControl
-) -> dict[int, float]:
-    """Per plate: the assay's value, else the median of the plate's pools."""
+def _usual_ct(
+    wells: dict[Place, dict[str, Reading]],
+    planned: Collection[Place],
+    pools: Collection[Place],
+    control: InternalControl,
+    earlier_ct: float | None,
+) -> float | None:
+    """The earliest of the medians of the pools, of the control wells, and of the round before."""
     cts = defaultdict(list)
-    for place, channels in wells.items():
-        reading = channels.get(control.target)
-        if place in pools and reading and reading.state == "detected" and reading.value:
-            cts[place[0]].append(reading.value)
-    return {plate: control.expected_ct or median_low(values) for plate, values in cts.items()}
+    for place in planned:
+        reading = wells.get(place, {}).get(control.target)
+        if reading and reading.state == "detected" and reading.value:
+            cts[place in pools].append(reading.value)
+    # A positive control can hold the internal control in excess, so take the later control well.
+    medians = [median_low(cts[True] or [0]), median_high(cts[False] or [0]) * (len(cts[False]) > 1)]
+    return min(filter(None, [*medians, earlier_ct]), default=None)
 
 
 def _by_channel(
@@ -112,9 +128,10 @@ def _zeros_and_ones(used: list[tuple[Readout, Reading]], assay: Assay) -> bool:
     numbers = [reading for _, reading in used if reading.state == "measured" and reading.value]
     if assay.readout != "ct" or not numbers:
         return False
-    if all(reading.value == 1 for reading in numbers):
+    low = [each.value for each in numbers if 0 < (each.value or 0) < EARLIEST_REAL_CT]
+    if low and set(low) == {1}:
         return True
-    if 2 * sum((reading.value or 0) < EARLIEST_REAL_CT for reading in numbers) > len(numbers):
+    if 2 * len(low) > len(numbers):
         raise InputError(_no_cutoff(numbers[0].where))
     return False
 
@@ -148,7 +165,7 @@ def _channel_names(readings: Sequence[Reading], assay: Assay) -> dict[tuple[str,
     others = [key for key in found if key not in names]
     if not assay.targets and others:
         unnamed = sorted({target for target, _ in others}, key=str.casefold)
-        if len({name.casefold() for name in unnamed}) > 1 or _USUAL_CONTROLS.fullmatch(unnamed[0]):
+        if len({name.casefold() for name in unnamed}) > 1 or USUAL_CONTROLS.fullmatch(unnamed[0]):
             raise InputError(
                 f"{found[others[0]].where}: the file reports {', '.join(unnamed)}, and the assay "
                 "does not say which is the pathogen and which an internal control. Name the "

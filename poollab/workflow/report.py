@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from poollab.model.assay import Assay
 from poollab.model.evidence import INVALID
 from poollab.model.paperwork import ReadWell, Report
 from poollab.model.run import Run
@@ -57,7 +58,7 @@ def report_of(run: Run, verdict: Verdict) -> Report:
             ("Design", planned["Design"]),
             ("Limits", planned["Limits"]),
             ("Decoder", settings.decoder),
-            *cutoff_fact(run),
+            *reading_facts(run),
         ],
         next_step=next_step(run, None),
         withheld=decoded[-1][2].withheld,
@@ -81,8 +82,13 @@ def report_of(run: Run, verdict: Verdict) -> Report:
     )
 
 
-def cutoff_fact(run: Run) -> list[tuple[str, str]]:
+def reading_facts(run: Run) -> list[tuple[str, str]]:
     assay = run.settings.assay
+    control = assay.internal_control
+    return _cutoff(assay) + ([("Internal control", control.target)] if control else [])
+
+
+def _cutoff(assay: Assay) -> list[tuple[str, str]]:
     if assay.readout == "signal" and (signal := assay.signal):
         zone = "; grey zone {:g} to {:g}".format(*signal.grey_zone) if signal.grey_zone else ""
         return [("Cutoff", f"positive at or {signal.direction} {signal.cutoff:g}{zone}")]
@@ -100,7 +106,7 @@ def _notices(run: Run, verdict: Verdict) -> list[str]:
         unexplained = np.flatnonzero(found.unexplained).tolist()
         for pool in unexplained[:MOST_LISTED]:
             count = int(open_members[pool])
-            action = "are retested" if verdict.following else "are not called negative"
+            action = "are retested" if verdict.following else "are inconclusive"
             texts.append(
                 f"Unexplained positive: {reasons.place(pool)} reacted, but none of its samples is "
                 "likely to be positive."

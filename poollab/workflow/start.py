@@ -92,6 +92,8 @@ def plan(
         assay = read_assay(given.value("assay", assay))
     lab = lab if isinstance(lab, Lab) else read_lab(Path(lab)) if lab else Lab()
     rounds, plate = given.value("rounds", rounds), given.value("plate", plate)
+    if prevalence is not None and listed_prevalence(tubes) is not None:
+        notices.append("Every sample has a risk of its own, which counts in place of --prevalence.")
     prevalence = given.value(
         "prevalence", listed_prevalence(tubes) if prevalence is None else prevalence
     )
@@ -125,6 +127,11 @@ def plan(
     if own:
         _check_own_design(own, pool_ids or [], brief, tubes)
     chosen = choose_plan(brief, progress)
+    if pools and (used := int((chosen.design.sizes > 0).sum())) > pools:
+        raise InputError(
+            f"Round 1 would need {used} wells, because some samples must be tested alone (too "
+            "little volume, or in no pool of this design). Raise --pools, or leave it out."
+        )
     ledger.check(chosen.design, tubes.ids, keep_retest=rounds > 1)
 
     settings = Settings.model_validate(
@@ -193,6 +200,14 @@ def _own_design(
 
 
 def _check_own_design(design: Design, pool_ids: list[str], brief: Brief, samples: Samples) -> None:
+    taken = {name.casefold(): "a control" for name in (*sheets.CONTROL_IDS.values(), "NTC")}
+    for name in pool_ids:
+        if name.casefold() in taken:
+            raise InputError(
+                f'Pool "{name}" of the design file cannot be told from {taken[name.casefold()]} in '
+                "a readout. Rename it."
+            )
+        taken[name.casefold()] = f'pool "{name}"'
     pool, sample = int(design.sizes.argmax()), int(design.splits.argmax())
     if design.sizes[pool] > brief.max_pool_size:
         raise InputError(

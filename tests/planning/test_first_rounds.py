@@ -8,6 +8,7 @@ from poollab.designs.multichannel import columnwise
 from poollab.designs.regular import regular
 from poollab.designs.simple import array, dorfman
 from poollab.model.assay import Assay
+from poollab.model.response import draw_loads, read_pools
 from poollab.planning import classic
 from poollab.planning.candidates import rough_tests_of
 
@@ -85,8 +86,6 @@ def test_classic_figures(schemes, prevalence, sensitivity, specificity, label, t
 
 
 def test_dorfman_with_dilution_matches_a_direct_simulation():
-    from poollab.model.response import draw_loads, read_pools
-
     assay, rng, samples = Assay(), np.random.default_rng(4), 400_000
     loads = draw_loads(assay, rng.random(samples) < 0.05, rng, steady=True)
     retested = np.repeat(

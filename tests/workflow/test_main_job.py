@@ -83,7 +83,7 @@ def test_a_workbook_decodes_alone_in_another_folder(tmp_path, resave):
 
 def test_the_library_takes_ids_and_returns_the_calls(tmp_path):
     planned = library.plan(
-        bench.ids(30), tmp_path / "run", assay="perfect", formats=["csv"], confirm=False
+        bench.ids(100), tmp_path / "run", assay="perfect", formats=["csv"], confirm=False
     )
     folder = planned.folder / "round-1"
     decoded = library.decode(bench.readout(folder, truthful(folder, ["S0007"])))
@@ -96,7 +96,7 @@ def test_the_library_takes_ids_and_returns_the_calls(tmp_path):
 
 
 def test_a_table_of_pools_may_number_them(tmp_path):
-    run = plan(tmp_path, 40, "--no-controls")
+    run = plan(tmp_path, 96, "--no-controls")
     results = truthful(folder := run / "round-1", ["S0003"], 24.2, 0)
     table = [["pool number", "Ct"], *enumerate(results.values(), 1)]
     poollab("decode", bench.write_rows(folder / "pools.csv", table))
@@ -147,7 +147,7 @@ def test_three_rounds_pool_the_suspects_again(tmp_path):
 @pytest.mark.parametrize("assay", ["qpcr", "perfect"])
 def test_an_unexplained_pool_is_reported_and_its_likely_members_retested(tmp_path, assay, decoder):
     folder = plan(tmp_path, 200, "--assay", assay, "--design", "regular") / "round-1"
-    place, members = next(iter(bench.members(folder).items()))
+    members = bench.members(folder)[place := ("1", "A1")]
     done = bench.decode(folder, truthful(folder, []) | {place: "positive"}, "--decoder", decoder)
     assert "Unexplained positive: pool P01" in done.text
     assert set() < called(folder.parent, "retest") <= set(members)

@@ -1,6 +1,7 @@
 """Controls, targets, mix-ups and deviations."""
 
 import json
+import shutil
 
 import openpyxl
 import pytest
@@ -123,7 +124,7 @@ def test_an_internal_control_is_never_taken_for_the_pathogen(tmp_path):
         in poollab("decode", export(folder, {"RNase P": results["RNase P"]}), expect=2).text
     )
     assert "--target" in poollab("decode", path := export(folder, results), expect=2).text
-    assert "Cutoff  none" in poollab("decode", path, "--target", "n").text
+    assert "Internal control  RNase P" in poollab("decode", path, "--target", "n").text
     assert called(folder.parent, "retest") == {"S0003"}
 
 
@@ -233,3 +234,63 @@ def test_deviations_in_the_workbook_count_for_an_export(tmp_path):
     workbook.save(folder / "results.xlsx")
     poollab("decode", export(folder, {"N": cts(folder, [])}))
     assert called(folder.parent, "retest") == {"S0004"}
+
+
+def test_an_export_of_a_larger_run_is_not_released(tmp_path):
+    (other := tmp_path / "other").mkdir()
+    small, large = plan(tmp_path, 96) / "round-1", plan(other, 384) / "round-1"
+    results = {"N": cts(large, []) | {("1", "D7"): 23, ("1", "C10"): 23}}
+    named = export(large, results, named=True)
+    assert "another run or round" in poollab("decode", named, "--plan", small, expect=2).text
+    assert "mix-up" in poollab("decode", export(large, results), "--plan", small, expect=3).text
+
+
+def test_an_export_is_never_counted_for_two_rounds(tmp_path):
+    folder = plan(tmp_path, 96, "--no-controls") / "round-1"
+    path = export(folder, {"N": cts(folder, ["S0005"])})
+    poollab("decode", path, "--plan", folder.parent)
+    assert "nothing changed" in poollab("decode", path, "--plan", folder.parent).text
+    later = folder.with_name("round-2")
+    assert "readout of round 1" in poollab("decode", path, "--plan", later, expect=2).text
+
+
+def test_a_lone_retest_is_judged_by_the_internal_control_of_round_1(tmp_path):
+    folder = with_assay(tmp_path, '[targets]\nCoV = ["N"]\n[internal_control]\ntarget = "MS2"', 96)
+    for here, positives, inner in (folder, ["S0005"], 25), (folder.with_name("round-2"), [], 31):
+        results = {"N": cts(here, positives, 36), "MS2": dict.fromkeys(members(here), inner)}
+        poollab("decode", export(here, results))
+    assert calls(folder.parent)["S0005"] == "inconclusive"
+
+
+def test_naming_the_target_does_not_switch_off_the_internal_control(tmp_path):
+    folder = plan(tmp_path, 60) / "round-1"
+    path = export(
+        folder, {"N1": cts(folder, []), "RP": dict.fromkeys(cts(folder, []), "Undetermined")}
+    )
+    assert "usually an internal control" in poollab("decode", path, "--target", "RP", expect=2).text
+    assert (
+        "its own targets"
+        in poollab("decode", path, "--target", "N1", "--assay", "two-gene", expect=2).text
+    )
+    poollab("decode", path, "--target", "N1")
+    assert not called(folder.parent, "negative")
+
+
+def test_a_lost_negative_control_holds_only_positives_and_does_not_block_the_repeat(tmp_path):
+    folder = plan(tmp_path, 96) / "round-1"
+    results, (_, well) = cts(folder, ["S0005"]), place_of(folder, "negative_control")
+    assert "mix-up" not in decode(folder, results, "--lost-well", well, expect=3).text
+    assert len(called(folder.parent, "negative")) == 95
+    decode(folder, results)
+
+
+def test_a_strong_pool_that_stays_unexplained_leaves_its_untested_members_open(tmp_path):
+    run = plan(tmp_path, 96, "--pools", 20)
+    held = members(folder := run / "round-1")
+    for other in bench.ids(96)[6:14]:
+        strong, failed = (place for place, pool in held.items() if "S0005" in pool)
+        if other not in held[strong] + held[failed]:
+            copy = shutil.copytree(run, tmp_path / other / "run")
+            decode(copy / "round-1", cts(folder, ["S0005", other], 23.3) | {failed: 0})
+            decode(copy / "round-2", cts(copy / "round-2", ["S0005", other], 20))
+            assert calls(copy)["S0005"] != "negative"

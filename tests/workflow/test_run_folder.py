@@ -9,6 +9,7 @@ import sys
 from itertools import count
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from poollab.workflow import folder as run_folder
@@ -177,8 +178,6 @@ def test_a_changed_record_is_refused_by_name(run, edit, message):
 
 
 def test_a_damaged_workbook_is_refused_by_name(first):
-    import openpyxl
-
     workbook = openpyxl.load_workbook(book := first / "results.xlsx")
     workbook["poollab"]["A1"] = workbook["poollab"]["A1"].value[:-40]
     workbook.save(book)
@@ -212,3 +211,43 @@ def test_a_run_folder_of_format_1_opens_whole(tmp_path):
 def test_a_workbook_of_format_1_decodes_alone(tmp_path):
     poollab("decode", shutil.copy(FIXTURES / "format-1/round-2-results.xlsx", tmp_path))
     assert called(tmp_path / "samples-run", "positive") == {"SIM-07", "'=SIM-20"}
+
+
+def test_deleted_outputs_are_written_again(run, first):
+    decode(first, results := truthful(first, ["S0001"]))
+    before = snapshot(run)
+    shutil.rmtree(run / "round-2")
+    (run / "calls.csv").unlink()
+    decode(first, results)
+    assert snapshot(run).keys() == before.keys()
+    assert all(snapshot(run)[name] == before[name] for name in ("run.json", "calls.csv"))
+
+
+def test_the_next_workbook_learns_of_a_correction_that_keeps_its_pools(run, first, tmp_path):
+    decode(first, results := truthful(first, ["S0001"]))
+    lost = next(place for place, result in results.items() if result == "negative")
+    retests = called(run, "retest")
+    decode(first, results | {lost: "invalid"})
+    assert called(run, "retest") == retests and not (run / "superseded").exists()
+    (elsewhere := tmp_path / "far/away/mail").mkdir(parents=True)
+    book = type_into(run / "round-2/results.xlsx", truthful(run / "round-2", ["S0001"]))
+    assert "1 invalid well" in poollab("decode", shutil.copy(book, elsewhere)).text
+
+
+def test_a_workbook_beside_two_copies_of_its_run_asks_which(run, first, tmp_path):
+    shutil.copytree(run, tmp_path / "twin")
+    book = shutil.copy(type_into(first / "results.xlsx", truthful(first, [])), tmp_path)
+    assert "Name its run with --plan" in poollab("decode", book, expect=2).text
+
+
+def test_a_deviation_in_a_copied_workbook_outlasts_a_later_export(run, first):
+    workbook = openpyxl.load_workbook(
+        type_into(Path(shutil.copy(first / "results.xlsx", run)), truthful(first, []))
+    )
+    cells = (cell for row in workbook["Deviations"].iter_rows() for cell in row)
+    header = next(cell for cell in cells if cell.value == "What happened")
+    header.offset(1, 0).value, header.offset(1, 1).value = "missing tube", "S0040"
+    workbook.save(run / "results.xlsx")
+    poollab("decode", run / "results.xlsx")
+    assert "missing tube: S0040" in decode(first, truthful(first, [], 25, 0)).text
+    assert called(run, "retest") == {"S0040"}
