@@ -2,12 +2,12 @@
 
 import json
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import TextIO
 
-PATIENCE = 1.5  # seconds before a progress bar appears
+PATIENCE = 1.8  # seconds before a progress bar appears
 
 
 def print_facts(facts: Sequence[tuple[str, str]]) -> None:
@@ -35,25 +35,34 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share done. Only slow work on a terminal shows a bar."""
-    started = time.monotonic()
-    show: Callable[[float], None] | None = None
-    with ExitStack() as stack:
+    """Yields a function that takes the share done. Only slow work shows anything.
 
-        def advance(done: float) -> None:
-            nonlocal show
-            if show is None and time.monotonic() - started > PATIENCE and sys.stderr.isatty():
-                show = _bar(label, stack)
-            if show:
-                show(done)
+    A terminal gets a bar, which pulses while the share is unknown; a log gets one line.
+    """
+    done: float | None = None
+    finished = threading.Event()
 
+    def advance(share: float) -> None:
+        nonlocal done
+        done = share
+
+    def show() -> None:
+        if finished.wait(PATIENCE):
+            return
+        if not sys.stderr.isatty():
+            print(f"{label} ...", file=sys.stderr)
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=None)
+            while not finished.wait(0.1):
+                bar.update(task, completed=done, total=None if done is None else 1)
+
+    (watcher := threading.Thread(target=show, daemon=True)).start()
+    try:
         yield advance
-
-
-def _bar(label: str, stack: ExitStack) -> Callable[[float], None]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-    task = bar.add_task(label, total=1)
-    return lambda done: bar.update(task, completed=done)
+    finally:
+        finished.set()
+        watcher.join()

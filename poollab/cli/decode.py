@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from poollab.cli import options
-from poollab.cli.console import print_facts, print_notes
+from poollab.cli.console import print_facts, print_notes, progress
 from poollab.cli.status import status_facts
 from poollab.decoders import DECODERS
 from poollab.errors import InputError
@@ -82,19 +82,22 @@ def decode(
     numbers = plates.split(",") if plates else []
     if not all(number.strip().isdecimal() for number in numbers):
         raise InputError(f'--plates takes plate numbers such as 1,2, not "{plates}".')
-    decoded = advance.decode(
-        readouts,
-        plan,
-        decoder=decoder,
-        accept_layout=accept_layout,
-        plates=list(map(int, numbers)),
-        assay=assay,
-        target=target,
-        internal_control=internal_control,
-        deviations=[parse_deviation(kind, text) for kind in given for text in given[kind] or []],
-        forget_deviations=forget_deviations,
-        operator=operator,
-    )
+    with progress("Decoding and writing the report"):
+        decoded = advance.decode(
+            readouts,
+            plan,
+            decoder=decoder,
+            accept_layout=accept_layout,
+            plates=list(map(int, numbers)),
+            assay=assay,
+            target=target,
+            internal_control=internal_control,
+            deviations=[
+                parse_deviation(kind, text) for kind in given for text in given[kind] or []
+            ],
+            forget_deviations=forget_deviations,
+            operator=operator,
+        )
     print_decoded(decoded)
     print_notes("Withheld", decoded.status.withheld, sys.stderr)
     print(f"\nNext: {decoded.status.next_step}")

@@ -76,7 +76,7 @@ def plan(
         if prevalence is not None:
             raise InputError("Give --prevalence or --prevalence-from, not both.")
         prevalence = prevalence_of(prevalence_from)
-    with progress("Comparing designs") as advance:
+    with progress("Comparing designs and writing the worksheets") as advance:
         planned = start.plan(
             samples,
             out,

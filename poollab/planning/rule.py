@@ -22,7 +22,7 @@ HIGHEST_CLEARING = 0.05
 POOLED_DISCOUNT = 0.25  # a pooled retest is cheap, so it pays at a lower probability
 PLAUSIBLE = 1 / 3  # needed for a positive call on a late Ct, if no negative well speaks against it
 STRONG_POOL = 4.0  # how much more a doubt weighs in a strong pool that nothing explains
-SURGE_POWER = 0.2
+SURGE_POWER = 0.28
 SURE = 0.9  # needed for a positive call that some negative well speaks against
 
 
@@ -35,8 +35,8 @@ class Rule:
     max_splits: int
     design: str = "regular"  # the name of the first round's design, which sets the later rounds
     decoder: str = "bayes"
-    # The planner's two knobs for sensitivity: the probability from which a sample that has a
-    # negative well is retested, and from which it ends as inconclusive if it no longer can be.
+    # The planner's two thresholds: the probability from which a sample that has a negative well
+    # is retested, and from which it ends as inconclusive if it no longer can be.
     clear_below: float = DOUBT
     conflict_from: float = CONFLICT
     confirm: bool = True
@@ -103,7 +103,8 @@ def assess(
     orphan = reactive & (design.pool_sums(~negative) == 0)
     hiding = reactive & (design.pool_sums(doubt) > 0.5)
     strong = orphan & ~np.isnan(evidence.values) & ~late & (evidence.outcomes == POSITIVE)
-    conflict = strong | (reactive & (design.pool_sums(doubt * retested) > CONFLICT))
+    weights = doubt * retested / np.clip(CONFLICT * surge, CONFLICT, 0.5)
+    conflict = strong | (reactive & (design.pool_sums(weights) > 1))
     suspects = _likeliest(design, orphan | hiding, doubt) & (chances > 0) & ~retested
     suspects |= _likeliest(design, conflict, doubt) & retested
     doubt *= np.where(_likeliest(design, strong, doubt), STRONG_POOL, in_reactive)

@@ -18,15 +18,14 @@ from poollab.planning.candidates import INCONCLUSIVE_PRICE, Candidate, rough_tes
 from poollab.planning.rule import CONFLICT, Rule
 from poollab.planning.trials import Bench, Tally, draw_batches, play
 
-CONFLICT_FROM = (0.5, 0.4, 0.3, CONFLICT, 0.1, 0.05)
+CONFLICT_FROM = (0.5, 0.4, 0.3, CONFLICT)
 # Of the allowed misses, kept in hand: against the error of the simulation, and by default also so
 # that a plan misses fewer positives than Dorfman's, not just as many.
-MARGIN, DEFAULT_MARGIN = 0.01, 0.035
+MARGIN, DEFAULT_MARGIN = 0.01, 0.055
 # Per sample. A plan beyond either share must save up to a fifth more tests to be chosen.
 FEW_INCONCLUSIVE, FEW_FALSE_POSITIVES = 0.003, 0.00033
 SURCHARGE_RATE, MOST_SURCHARGE = 0.6, 0.2
 REPEAT_PRICE = 2.0  # in tests, on top of the repeat itself: an inconclusive sample waits longer
-MISS_PRICE = 200.0  # in tests: about what it costs to find one more positive by other means
 SAMPLES_PER_POSITIVE = 150  # at most, so that a rare disease does not make the search slow
 
 
@@ -77,14 +76,8 @@ class Trial:
             for each in CONFLICT_FROM
         ]
         # Above the usual threshold only as far as it keeps the inconclusive samples few.
-        few = [each.inconclusive <= FEW_INCONCLUSIVE * brief.samples for each in scores]
-        usual = CONFLICT_FROM.index(CONFLICT)
-        first = min(sum(few) - 1, usual) if any(few) else usual
-        return min(scores[first:], key=lambda each: each.cost + self._price_of_shortfall(each))
-
-    def _price_of_shortfall(self, score: Score) -> float:
-        shortfall = 0 if score.meets_floor else self.aim - score.sensitivity
-        return float(MISS_PRICE * shortfall * self.risk.sum())
+        few = [each for each in scores if each.inconclusive <= FEW_INCONCLUSIVE * brief.samples]
+        return (few or scores)[-1]
 
     def replay(self, score: Score) -> Score:
         """The same plan on these batches."""

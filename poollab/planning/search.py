@@ -19,14 +19,14 @@ from poollab.planning.candidates import Candidate, Family
 from poollab.planning.rule import DOUBT, HIGHEST_CLEARING
 from poollab.planning.scoring import Score, Trial
 
-SCREENING, FINAL = 400, 2000  # simulated positives
+SCREENING, FINAL, CLOSER_LOOKS = 400, 2000, (5000, 1500)  # simulated positives
 CLEAR_BELOW = (HIGHEST_CLEARING, 0.03, DOUBT, 0.007, 0.0035, 0.0015, 0.0004)
 USUAL = CLEAR_BELOW.index(DOUBT)
 CONTENDER, UNCERTAIN = 1.025, 1.08  # of the leader's cost, after screening
 FINALISTS, MOST_FINALISTS = 2, 5
 FINE_STEPS = [quarter / 4 for quarter in range(65)]
 MOST_SHRINK = 1.5  # steps; the formula knows nothing of the retests that larger pools bring
-MOST_WALKED, MOST_RESIZES = 6, 3
+MOST_WALKED = 6
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Search:
         self.brief, assay = brief, brief.prior.assay
         self.screening = Trial(brief, floor, SCREENING, threads)
         # Each look at a resized design meets new batches, so that their errors average out.
-        self.finals = [Trial(brief, floor, FINAL + look, threads) for look in range(MOST_RESIZES)]
-        self.final = self.finals[0]
+        self.closer_looks = [Trial(brief, floor, each, threads) for each in CLOSER_LOOKS]
+        self.final = Trial(brief, floor, FINAL, threads)
         self.dilutes = assay.readout == "ct" and brief.pools is None
         self.has_threshold = brief.rounds > 1 and not brief.faultless
         # Where the lab has fixed the pools, a floor that it did not ask for is not worth
@@ -178,37 +178,42 @@ class Search:
                 )
             progress(0.6 + 0.1 * min(place + 1, 3))
         best = min(checked, key=lambda lead: lead.cost)
-        if best.rung > USUAL and best.step == 0 and self._has_spare(best.score):
+        if best.rung > USUAL and self._has_spare(best.score):
             looser = self.final.score(best.score.candidate, CLEAR_BELOW[best.rung - 1])
             checked.append(self._lead(looser, best.family, best.seen_at))
         scores: list[Score] = []
         for lead in sorted(checked, key=lambda lead: lead.cost):
             leader = min((each.cost for each in scores if each.meets_floor), default=math.inf)
-            settled = lead.step == lead.seen_at and lead.score.meets_floor
-            scores.append(
-                lead.score if settled or lead.cost > leader else self._settled(lead, leader)
-            )
+            bound = lead.step > 0 or lead.rung > USUAL or not lead.score.meets_floor
+            if not bound or lead.cost < 0.99 * leader or not scores:
+                scores.append(self._settled(lead, leader) if bound else lead.score)
         return scores
+
+    def _resized(self, lead: Lead, family: Family) -> Score:
+        """A tenth of a point of sensitivity is worth percents of the tests, so look closely."""
+        step, offsets = lead.step, [lead.score.sensitivity - family.reach_at(lead.seen_at)]
+        for trial in self.closer_looks:
+            score, reach = (
+                trial.score(family.at(step), lead.score.rule.clear_below),
+                family.reach_at(step),
+            )
+            offsets.append(score.sensitivity - reach)
+            offset = fmean(offsets, (FINAL, *CLOSER_LOOKS)[: len(offsets)])
+            meets = reach + offset >= trial.floor or (
+                score.meets_floor and score.candidate.name != "regular"
+            )
+            score = replace(score, sensitivity=reach + offset, meets_floor=meets)
+            fitting = self._fitting_step(family, offset)
+            if fitting is None or (score.meets_floor and abs(fitting - step) <= 0.25):
+                break
+            step = max(fitting, step - MOST_SHRINK)
+        return score
 
     def _settled(self, lead: Lead, leader: float) -> Score:
         """Resize to meet the floor; failing that, lower the threshold."""
-        family, score, rung = lead.family, lead.score, lead.rung
-        if family and lead.step != lead.seen_at:
-            step: float | None = lead.step
-            offsets = [score.sensitivity - family.reach_at(lead.seen_at)]
-            for trial in self.finals[1:]:
-                if step is None:
-                    break
-                score, reach = (
-                    trial.score(family.at(step), CLEAR_BELOW[rung]),
-                    family.reach_at(step),
-                )
-                offsets.append(score.sensitivity - reach)
-                pooled = reach + fmean(offsets)
-                score = replace(score, sensitivity=pooled, meets_floor=pooled >= trial.floor)
-                if score.meets_floor:
-                    break
-                step = self._fitting_step(family, fmean(offsets))
+        score, rung = lead.score, lead.rung
+        if lead.family and self.dilutes and lead.cost < math.inf:
+            score = self._resized(lead, lead.family)
         tunable = self.has_threshold and score.candidate.name != "individual"
         while tunable and not score.meets_floor and score.cost < leader and rung + 1 < self.rungs:
             score = self.final.score(score.candidate, CLEAR_BELOW[rung := rung + 1])

@@ -19,7 +19,7 @@ from poollab.model.design import Design, Rows
 from poollab.model.evidence import Prior
 from poollab.model.response import detection_chance, draw_loads, read_pools
 from poollab.planning.retest import next_round
-from poollab.planning.rule import DOUBT, Rule, assess
+from poollab.planning.rule import CONFLICT, Rule, assess
 
 SAMPLES_AT_ONCE = 6_000  # beliefs and messages stay in the processor's cache
 ONE_BATCH_DECODERS = ("spiv", "mn")
@@ -122,7 +122,7 @@ def _play_together(
     odds = found.probability * true_risk / found.risk
     probability = odds / (odds + 1 - found.probability)  # under the true prevalence
     called_positive = found.positive + repeat * (1 - assay.specificity)
-    doubted = found.negative & (found.doubt >= DOUBT)
+    doubted = found.negative & (found.doubt >= CONFLICT)
     surge = np.maximum(found.risk / prior.risk, 1)
     return Tally(
         tests=total(tested.sample_sums(1 / np.maximum(tested.sizes, 1)) + repeat).round()

@@ -291,6 +291,10 @@ def test_a_strong_pool_that_stays_unexplained_leaves_its_untested_members_open(t
         strong, failed = (place for place, pool in held.items() if "S0005" in pool)
         if other not in held[strong] + held[failed]:
             copy = shutil.copytree(run, tmp_path / other / "run")
-            decode(copy / "round-1", cts(folder, ["S0005", other], 23.3) | {failed: 0})
+            decode(
+                copy / "round-1",
+                cts(folder, ["S0005", other], 23.3) | {failed: 0},
+                "--accept-layout",
+            )
             decode(copy / "round-2", cts(copy / "round-2", ["S0005", other], 20))
             assert calls(copy)["S0005"] != "negative"

@@ -225,7 +225,7 @@ def test_deleted_outputs_are_written_again(run, first):
 
 def test_the_next_workbook_learns_of_a_correction_that_keeps_its_pools(run, first, tmp_path):
     decode(first, results := truthful(first, ["S0001"]))
-    lost = next(place for place, result in results.items() if result == "negative")
+    lost = next(place for place in bench.members(first) if results[place] == "negative")
     retests = called(run, "retest")
     decode(first, results | {lost: "invalid"})
     assert called(run, "retest") == retests and not (run / "superseded").exists()
