@@ -1,8 +1,7 @@
 """Does the readout fit the plan, or does a slip at the bench explain it far better?
 
-Each slip is a rival account of what was in the wells that were read. An alarm needs a likelihood
-ratio of STRONG for one of them. If the plan is right, the ratio for a rival has a mean of at most
-1, so by Markov's inequality it reaches STRONG in less than one round in STRONG.
+Each slip is a rival account of what was in the wells that were read. The more rivals there are, the
+sooner one fits by chance, so an alarm needs a likelihood ratio of STRONG times their number.
 """
 
 import math
@@ -20,7 +19,7 @@ from poollab.model.design import Design, Rows
 from poollab.model.evidence import INVALID, NEGATIVE, POSITIVE, Evidence, Prior
 from poollab.model.plates import PlateFormat
 
-STRONG = 100.0
+STRONG = 25.0
 LOOKS = 6
 SUSPECT_PLATES = 3  # of a large round, only the plates that fit worst are tried one by one
 EMPTY, POSITIVE_CONTROL, NEGATIVE_CONTROL = -1, -2, -3
@@ -126,24 +125,24 @@ def suspected_mixup(bench: Bench, prior: Prior) -> tuple[str, float] | None:
         for slip in slips(bench, np.argsort(-by_plate, kind="stable")[:SUSPECT_PLATES].tolist())
         if np.count_nonzero(slip.contents.ravel()[read] >= 0) >= 0.75 * seen
     }
-    as_planned = _fit(bench, bench.contents, priors)
+    as_planned, needed = _fit(bench, bench.contents, priors), math.log(STRONG * (len(rivals) + 1))
     ratios = {
         cause: _fit(bench, contents, priors) - as_planned for cause, contents in rivals.items()
     }
-    ratios = {cause: ratio for cause, ratio in ratios.items() if ratio >= math.log(STRONG)}
+    ratios = {cause: ratio for cause, ratio in ratios.items() if ratio >= needed}
     noise = (
         sum(map(_noise, planned, priors)) if misfit.sum() >= 2 and not bench.earlier else -np.inf
     )
-    if ratios or noise - as_planned >= math.log(STRONG):
+    if ratios or noise - as_planned >= needed:
         # Where belief propagation does not settle its estimate swings, so look again, and give
         # the plan the benefit of the doubt.
         as_planned = _fit(bench, bench.contents, priors, max)
         best = sorted(ratios, key=ratios.__getitem__)[-3:]
         ratios = {cause: _fit(bench, rivals[cause], priors, min) - as_planned for cause in best}
-    if max(ratios.values(), default=0) < max(math.log(STRONG), noise - as_planned):
+    if max(ratios.values(), default=0) < max(needed, noise - as_planned):
         ratios = {NOISE: noise - as_planned}
     cause = max(ratios, key=ratios.__getitem__)
-    return (cause, math.exp(min(ratios[cause], 30))) if ratios[cause] >= math.log(STRONG) else None
+    return (cause, math.exp(min(ratios[cause], 30))) if ratios[cause] >= needed else None
 
 
 def _misfit(evidence: Evidence) -> Floats:

@@ -20,7 +20,7 @@ DOUBT = 0.02  # a negative test of its own clears a sample below this; above, it
 CONFLICT = 0.2  # the chance of a missed positive at which negative retests do not settle a pool
 HIGHEST_CLEARING = 0.05
 POOLED_DISCOUNT = 0.25  # a pooled retest is cheap, so it pays at a lower probability
-PLAUSIBLE = 1 / 3  # needed for a positive call on a late Ct, if no negative well speaks against it
+PLAUSIBLE = 0.4  # needed for a positive call on a late Ct, if no negative well speaks against it
 STRONG_POOL = 4.0  # how much more a doubt weighs in a strong pool that nothing explains
 SURGE_POWER = 0.28
 SURE = 0.9  # needed for a positive call that some negative well speaks against
@@ -107,7 +107,9 @@ def assess(
     conflict = strong | (reactive & (design.pool_sums(weights) > 1))
     suspects = _likeliest(design, orphan | hiding, doubt) & (chances > 0) & ~retested
     suspects |= _likeliest(design, conflict, doubt) & retested
-    doubt *= np.where(_likeliest(design, strong, doubt), STRONG_POOL, in_reactive)
+    doubt *= np.where(
+        _likeliest(design, strong, doubt), np.clip(STRONG_POOL / surge, 1, STRONG_POOL), in_reactive
+    )
     suspects |= (doubt >= last_word) & ((chances == 0) | retested)
     explains = positive | (probability > 0.5) | ~in_negative
     unlikely = (design.pool_sums(explains) == 0) | (design.pool_sums(probability + positive) < 0.5)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 
@@ -38,6 +39,15 @@ class Matcher:
         for place, name in self.names.items():
             self.places[name.casefold()].append(place)
         self.all_wells = set(PLATES[run.settings.plate].wells())
+
+    @cached_property
+    def wells_of(self) -> dict[str, set[Place]]:
+        """By sample ID, for an export that names a retest after its sample."""
+        found: dict[str, set[Place]] = {id_: set() for id_ in self.run.samples.ids}
+        for well in self.current.wells:
+            for sample in () if well.pool is None else self.current.pools[well.pool]:
+                found[self.run.samples.ids[sample]].add((well.plate, well.well))
+        return found
 
     def match(self, readouts: Sequence[Readout], plates: Sequence[int] | None) -> Matched:
         if plates and len(plates) != len(readouts):
@@ -131,9 +141,12 @@ class Matcher:
     def _check_name(self, reading: Reading, place: Place, matched: Matched) -> None:
         """Names that mean nothing to this run, such as "Sample 7", are passed over."""
         name = reading.sample.strip().removeprefix("'")
-        if not name or name.isdigit() or place in self.places.get(name.casefold(), []):
+        counter = name.isdigit() and len(name) < 4  # instruments number unnamed wells
+        if not name or counter or place in self.places.get(name.casefold(), []):
             return
-        if name.casefold() in self.places:
+        if name in self.wells_of and place in self.wells_of[name]:
+            return
+        if name.casefold() in self.places or name in self.wells_of:
             matched.misnamed.append(
                 f'{reading.where} names {place[1]} "{name}", where the plan has '
                 f"{self.names.get(place, 'nothing')}"

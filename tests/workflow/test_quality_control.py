@@ -112,6 +112,11 @@ def test_sample_names_in_an_export_are_checked(tmp_path):
     text = path.read_text()
     path.write_text(text.replace("P01", "P02"))
     assert 'names A1 "P02"' in poollab("decode", path, expect=3).text
+    stranger = next(id_ for id_ in bench.ids(60) if id_ not in members(folder)["1", "A1"])
+    path.write_text(text.replace("P01", stranger))
+    assert f'names A1 "{stranger}"' in poollab("decode", path, expect=3).text
+    path.write_text(text.replace("P01", members(folder)["1", "A1"][0]))
+    poollab("decode", path)
     path.write_text(text.replace("P01", "R2-P01"))
     assert "another run or round" in poollab("decode", path, expect=2).text
 

@@ -1,0 +1,68 @@
+"""Run the commands and the Python that the docs show, and check their links and the layers."""
+
+import ast
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests import bench
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PLACEHOLDER = re.compile(r"\b[A-Z]{3,}\b|\[")
+LAYERS = [
+    {"__init__", "__main__", "cli"},
+    {"workflow", "api"},
+    {"readers", "writers"},
+    {"planning"},
+    {"designs", "decoders", "bounds"},
+    {"model"},
+    {"errors", "jit", "resources", "version"},
+]
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """A folder with the files that the docs speak of."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "sample_data", "sample_data", ignore=shutil.ignore_patterns("*-run"))
+    shutil.copy(ROOT / "sample_data/samples.csv", ".")
+    shutil.copy(ROOT / "templates/lab.toml", ".")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_what_a_page_shows_works(page, desk):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    code = re.findall(r"^```\w*\n(.*?)^```|^    (.*?)$", text, re.MULTILINE | re.DOTALL)
+    for line in (line for block in code for line in "".join(block).splitlines()):
+        command = re.sub(r".*python -m (?=poollab)", "", line)
+        if command.startswith("poollab ") and not PLACEHOLDER.search(command):
+            words = shlex.split(command)[1:]
+            if words[0] == "decode" and (book := Path(words[1])).parent.name.startswith("round-"):
+                bench.type_into(book, bench.truthful(book.parent, ["SIM-0017"]))
+            if words[0] == "plan" and "--out" not in words:
+                shutil.rmtree("samples-run", ignore_errors=True)
+            bench.poollab(*words)
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)), {})
+
+
+def test_the_sample_data_decodes_as_the_readme_shows(desk):
+    printed = bench.poollab("decode", "sample_data/results.xlsx").output
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    shown = re.findall(r"^  (?:Calls|Tests) .*", printed, re.MULTILINE)
+    assert len(shown) == 2 and all(line in readme for line in shown)
+
+
+def test_imports_point_down_the_layers():
+    depth = {name: level for level, names in enumerate(LAYERS) for name in names}
+    for path in (ROOT / "poollab").rglob("*.py"):
+        own = depth[path.relative_to(ROOT / "poollab").parts[0].removesuffix(".py")]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("poollab"):
+                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                assert all(depth[name] >= own for name in used), f"{path} imports {node.module}"
