@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -26,6 +28,10 @@ from poollab.errors import InputError
 from poollab.version import VERSION
 
 BAD_INPUT = 2
+# Imports and tables make many objects and little garbage. Looking for it as often as usual, and
+# once more at exit, would take a fifth of a command's time.
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+atexit.register(gc.freeze)
 
 app = typer.Typer(
     add_completion=False,
@@ -75,6 +81,8 @@ def main() -> int:
     log, handler = logging.getLogger("poollab"), logging.StreamHandler(sys.stderr)
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="poollab")
     except InputError as error:
@@ -85,4 +93,5 @@ def main() -> int:
         return BAD_INPUT
     finally:
         log.removeHandler(handler)
+        gc.set_threshold(*usual)
     return 0

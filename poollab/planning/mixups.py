@@ -97,8 +97,8 @@ def cause_of_failed_controls(bench: Bench, plates: Sequence[int], prior: Prior) 
     return best.cause if best else None
 
 
-def suspected_mixup(bench: Bench, prior: Prior) -> tuple[str, float] | None:
-    """The likely cause and its likelihood ratio, if the evidence is strong."""
+def suspected_mixup(bench: Bench, prior: Prior) -> tuple[str, float | None] | None:
+    """The likely cause and any likelihood ratio, if the evidence is strong."""
     read = _read(bench)
     planned = [_evidence(bench, bench.contents, index) for index in range(len(bench.readings))]
     now = slice(planned[0].design.pools - len(read), None)
@@ -107,7 +107,7 @@ def suspected_mixup(bench: Bench, prior: Prior) -> tuple[str, float] | None:
     misfit = np.zeros(bench.contents.size)
     misfit[read] = sum(_misfit(each)[now] for each in planned)
     if prior.assay.readout == "count":  # counts have no likelihood here: only a gross misfit shows
-        return (NOISE, STRONG) if misfit.sum() >= max(4, planned[0].reactive.sum() / 2) else None
+        return (NOISE, None) if misfit.sum() >= max(4, planned[0].reactive.sum() / 2) else None
     by_plate = misfit.reshape(bench.contents.shape).sum(axis=1)
     if len(by_plate) > SUSPECT_PLATES and by_plate.max() < 2:
         return None

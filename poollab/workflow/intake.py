@@ -97,10 +97,7 @@ def take_in(
         elif not any(check.role == "positive_control" for check in failed) and (
             suspected := mixups.suspected_mixup(bench, prior)
         ):
-            suspicions.append(
-                f"{MIXUP}: {suspected[0]}. That fits the readout over "
-                f"{_round_down(suspected[1]):,} times better than the plan does."
-            )
+            suspicions.append(f"{MIXUP}: {suspected[0]}.{_how_strong(suspected[1])}")
         elif len(odd) > 1:
             suspicions.append(
                 f"{MIXUP}: {len(odd)} wells that this round leaves empty are positive, the first "
@@ -125,8 +122,9 @@ def _reacts(results: list[Result]) -> bool:
     return any(outcome == "positive" for outcome, _ in results)
 
 
-def _round_down(ratio: float) -> int:
-    return int(10 ** min(int(np.log10(ratio) + 1e-9), 9))
+def _how_strong(ratio: float | None) -> str:
+    times = 10 ** min(int(np.log10(ratio or 1)), 9)
+    return f" That fits the readout over {times:,} times better than the plan." if ratio else ""
 
 
 def _bench(
