@@ -18,7 +18,7 @@ from poollab.model.design import Rows
 from poollab.model.evidence import POSITIVE, Estimate, Evidence, Prior
 
 Word = TypeVar("Word", np.bool_, np.uint64)
-LANES = 2
+LANES = 4
 
 
 def comp(evidence: Evidence, prior: Prior) -> Estimate:
@@ -69,7 +69,7 @@ def own_tests(evidence: Evidence) -> tuple[Bools, Bools]:
 @kernel
 def _or_rows(starts: Ints, items: Indices, marked: NDArray[Any], found: NDArray[Any]) -> None:
     at = np.uint64  # unsigned indices spare numba's check for negative ones
-    # A large design is bound by memory, which serves two runs of samples faster than one.
+    # A large design is bound by memory, which serves several runs of samples faster than one.
     run = (len(found) + LANES - 1) // LANES
     for place in range(run):
         for lane in range(LANES):
