@@ -83,7 +83,7 @@ def _wells(filled: list[bool], settings: Settings, number: int) -> list[Well]:
         order = [pool for pool, used in enumerate(filled) if used for _ in range(copies)]
     waiting, wells = iter(order), list[Well]()
     for plate_number in count(1):
-        controls = _controls(plate, plate_number, number, lanes) if settings.controls else []
+        controls = _controls(plate, plate_number, number) if settings.controls else []
         free = list(_lane_order(plate, bool(controls)) if lanes else plate.wells())
         free = [well for well in free if well not in (control.well for control in controls)]
         placed = [
@@ -97,23 +97,27 @@ def _wells(filled: list[bool], settings: Settings, number: int) -> list[Well]:
     return wells
 
 
-def _controls(plate: PlateFormat, plate_number: int, number: int, lanes: bool) -> list[Well]:
+def _controls(plate: PlateFormat, plate_number: int, number: int) -> list[Well]:
     """The two change places if the plate is turned, and move on with each plate and round.
 
     So a turned or swapped plate, or last round's export, fails its controls. The corners are left
     out because they stay put when rows are taken for columns.
     """
     row = 1 + (plate_number + number - 2) % (plate.rows - 2)
-    last = plate.columns - 1
     return [
-        Well(plate_number, well_name(row, last if lanes else 0), "negative_control", None),
-        Well(plate_number, well_name(plate.rows - 1 - row, last), "positive_control", None),
+        Well(plate_number, well_name(row, 0), "negative_control", None),
+        Well(
+            plate_number,
+            well_name(plate.rows - 1 - row, plate.columns - 1),
+            "positive_control",
+            None,
+        ),
     ]
 
 
-def _lane_order(plate: PlateFormat, spare_last_column: bool) -> Iterator[str]:
+def _lane_order(plate: PlateFormat, spare_outer_columns: bool) -> Iterator[str]:
     pitch = plate.rows // CHANNELS
-    for column in range(plate.columns - spare_last_column):
+    for column in range(spare_outer_columns, plate.columns - spare_outer_columns):
         for first in range(pitch):
             yield from (well_name(row, column) for row in range(first, plate.rows, pitch))
 

@@ -34,9 +34,11 @@ def test_the_smallest_step_and_the_capacity_bound_the_pools(tmp_path):
     assert max(map(len, bench.members(plan(tmp_path, 96, "--lab", lab) / "round-1").values())) == 5
 
 
-@pytest.mark.parametrize("plate", [96, 384])
-def test_every_plate_has_controls_that_swap_when_it_is_turned(tmp_path, plate):
-    wells = rows(plan(tmp_path, 2000, "--plate", plate) / "round-1/wells.csv")
+@pytest.mark.parametrize(("plate", "channels"), [(96, 1), (384, 1), (96, 8)])
+def test_every_plate_has_controls_that_swap_when_it_is_turned(tmp_path, plate, channels):
+    wells = rows(
+        plan(tmp_path, 2000, "--plate", plate, "--channels", channels) / "round-1/wells.csv"
+    )
     assert max(Counter((row["plate"], row["well"]) for row in wells).values()) == 1
     last = (7, 11) if plate == 96 else (15, 23)
     for number in {row["plate"] for row in wells}:
