@@ -22,7 +22,7 @@ from poollab.planning.rule import DOUBT, Rule
 from poollab.planning.scoring import Score, Trial, rank
 from poollab.planning.search import Lead, Search, cheapest
 
-WHAT_IF = ((0.5, 200), (3, 600))  # factors on the prevalence, and their simulated positives
+WHAT_IF = ((0.5, 200), (3, 200))  # factors on the prevalence, and their simulated positives
 MOST_THREADS = 3
 NEAR_TIE = 1.012
 INDIVIDUAL_SHARE = 0.9  # the default floor is at least this share of testing one by one
@@ -62,7 +62,15 @@ def choose_plan(brief: Brief, progress: Progress = lambda done: None) -> Plan:
     floor = default_floor(brief) if brief.min_sensitivity is None else brief.min_sensitivity
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
         search = Search(brief, floor, threads)
-        winner = _winner(search.decide(_leads(search, progress), progress), brief)
+        leads = _leads(search, progress)
+        winner = _winner(search.decide(leads, progress), brief)
+        # No surcharge is worth more tests than the scheme that the lab would use otherwise.
+        plain = (lead.score for lead in leads if lead.score.candidate.name == "dorfman")
+        if rough := next(
+            (s for s in plain if s.meets_floor and s.tests < 0.98 * winner.tests), None
+        ):
+            dorfman = search.final.score(rough.candidate, rough.rule.clear_below)
+            winner = dorfman if dorfman.meets_floor and dorfman.tests < winner.tests else winner
         if not winner.meets_floor:
             if brief.min_sensitivity is not None:
                 raise _unreachable(brief, winner)

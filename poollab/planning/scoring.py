@@ -24,9 +24,11 @@ CONFLICT_FROM = (0.5, 0.4, 0.3, CONFLICT)
 MARGIN, DEFAULT_MARGIN = 0.01, 0.055
 # Per sample. A plan beyond either share must save up to a fifth more tests to be chosen.
 FEW_INCONCLUSIVE, FEW_FALSE_POSITIVES = 0.003, 0.00033
+COMMON = 0.05  # above this prevalence, both shares grow with it
 SURCHARGE_RATE, MOST_SURCHARGE = 0.6, 0.2
 REPEAT_PRICE = 2.0  # in tests, on top of the repeat itself: an inconclusive sample waits longer
-SAMPLES_PER_POSITIVE = 150  # at most, so that a rare disease does not make the search slow
+# Work goes by samples: a rare disease must not slow the search, and a common one can afford more.
+SAMPLES_PER_POSITIVE = (50, 150)
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,13 @@ class Trial:
     ) -> None:
         self.brief, self.floor, self.positives, self.threads = brief, floor, positives, threads
         self.risk = np.minimum(brief.prior.risk * factor, 0.99)
+        self._allowance = brief.samples * max(float(brief.prior.risk.mean()) / COMMON, 1)
         margin = DEFAULT_MARGIN if brief.min_sensitivity is None else MARGIN
         self.aim = floor + margin * (1 - floor) - 1e-6
 
     @cached_property
     def loads(self) -> Floats:
-        samples = self.positives * min(1 / self.risk.mean(), SAMPLES_PER_POSITIVE)
+        samples = self.positives * np.clip(1 / self.risk.mean(), *SAMPLES_PER_POSITIVE)
         rng = np.random.default_rng([self.brief.seed, self.positives])
         batches = math.ceil(samples / len(self.risk))
         return draw_batches(self.brief.prior.assay, self.risk, batches, rng)
@@ -76,7 +79,7 @@ class Trial:
             for each in CONFLICT_FROM
         ]
         # Above the usual threshold only as far as it keeps the inconclusive samples few.
-        few = [each for each in scores if each.inconclusive <= FEW_INCONCLUSIVE * brief.samples]
+        few = [each for each in scores if each.inconclusive <= FEW_INCONCLUSIVE * self._allowance]
         return (few or scores)[-1]
 
     def replay(self, score: Score) -> Score:
@@ -108,7 +111,7 @@ class Trial:
             cost = tests + INCONCLUSIVE_PRICE * (inconclusive + false)
         else:
             shares = inconclusive / FEW_INCONCLUSIVE, false / FEW_FALSE_POSITIVES
-            excess = sum(math.log(max(share / brief.samples, 1)) for share in shares)
+            excess = sum(math.log(max(share / self._allowance, 1)) for share in shares)
             cost = tests * (1 + min(SURCHARGE_RATE * excess, MOST_SURCHARGE))
             cost += REPEAT_PRICE * inconclusive
         meets = sensitivity >= self.aim

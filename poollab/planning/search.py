@@ -19,7 +19,7 @@ from poollab.planning.candidates import Candidate, Family
 from poollab.planning.rule import DOUBT, HIGHEST_CLEARING
 from poollab.planning.scoring import Score, Trial
 
-SCREENING, FINAL, CLOSER_LOOKS = 400, 2000, (5000, 1500)  # simulated positives
+SCREENING, FINAL, CLOSER_LOOKS = 600, 2000, (5000, 1500)  # simulated positives
 CLEAR_BELOW = (HIGHEST_CLEARING, 0.03, DOUBT, 0.007, 0.0035, 0.0015, 0.0004)
 USUAL = CLEAR_BELOW.index(DOUBT)
 CONTENDER, UNCERTAIN = 1.025, 1.08  # of the leader's cost, after screening
@@ -178,7 +178,7 @@ class Search:
                 )
             progress(0.6 + 0.1 * min(place + 1, 3))
         best = min(checked, key=lambda lead: lead.cost)
-        if best.rung > USUAL and self._has_spare(best.score):
+        if best.rung > USUAL and best.cost < math.inf:
             looser = self.final.score(best.score.candidate, CLEAR_BELOW[best.rung - 1])
             checked.append(self._lead(looser, best.family, best.seen_at))
         scores: list[Score] = []
