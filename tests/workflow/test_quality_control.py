@@ -92,7 +92,7 @@ def test_shifted_pools_show_in_the_fit_and_an_override_is_recorded(tmp_path):
 
 
 def test_exports_are_matched_to_plates_or_asked_about(tmp_path):
-    run = plan(tmp_path, 940)
+    run = plan(tmp_path, 900, "--pools", 180)
     results = {"N": cts(folder := run / "round-1", ["S0003", "S0500"])}
     files = [
         export(folder, results, name, plate) for name, plate in (("b.csv", "2"), ("a.csv", "1"))

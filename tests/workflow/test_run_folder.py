@@ -224,14 +224,14 @@ def test_deleted_outputs_are_written_again(run, first):
 
 
 def test_the_next_workbook_learns_of_a_correction_that_keeps_its_pools(run, first, tmp_path):
-    decode(first, results := truthful(first, ["S0001"]))
-    lost = next(place for place in bench.members(first) if results[place] == "negative")
+    decode(first, truthful(first, ["S0001"], 21.37, 0))
     retests = called(run, "retest")
-    decode(first, results | {lost: "invalid"})
+    decode(first, truthful(first, ["S0001"], 23.17, 0))
     assert called(run, "retest") == retests and not (run / "superseded").exists()
     (elsewhere := tmp_path / "far/away/mail").mkdir(parents=True)
     book = type_into(run / "round-2/results.xlsx", truthful(run / "round-2", ["S0001"]))
-    assert "1 invalid well" in poollab("decode", shutil.copy(book, elsewhere)).text
+    poollab("decode", shutil.copy(book, elsewhere))
+    assert 23.17 in run_folder.load(elsewhere / "samples-run").rounds[0].results.values[0]
 
 
 def test_a_workbook_beside_two_copies_of_its_run_asks_which(run, first, tmp_path):
