@@ -103,6 +103,8 @@ def take_in(
                 f"{MIXUP}: {len(odd)} wells that this round leaves empty are positive, the first "
                 f"{odd[0][1]} of plate {odd[0][0]}. Is this the readout of another run?"
             )
+    if not accept_layout:
+        withheld += suspicions
     return Results(
         outcomes=[[found[i][0] for found in by_well] for i in range(len(invalid))],
         values=[[found[i][1] for found in by_well] for i in range(len(invalid))],
@@ -110,10 +112,8 @@ def take_in(
         noted=noted,
         controls=controls,
         control_ct=control_ct,
-        withheld=withheld if accept_layout else withheld + suspicions,
-        mixed_up=len(withheld) > len(failed)
-        or bool(displaced)
-        or (bool(suspicions) and not accept_layout),
+        withheld=withheld,
+        mixed_up=any(each.startswith(MIXUP) for each in withheld),
         overridden=suspicions if accept_layout else [],
     )
 
